@@ -1,0 +1,124 @@
+"""One round once it is closed: its tallies, its supporters and its record."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from protocol.aggregators import Votes
+from protocol.answers import sort_key
+from protocol.ballot_box import BallotBox
+from protocol.messages import Argument, Choice
+from protocol.results import MissingRecord, RoundRecord, VoteRecord
+
+
+class Count:
+    """The count of a closed round.
+
+    ``units`` has the weight behind each option, heaviest first. Of a ranking it counts
+    the first place; of an approval list, every option.
+    """
+
+    def __init__(self, box: BallotBox) -> None:
+        self.box = box
+        roster, form = box.roster, box.form
+        choices, sums = _respell(box) if form.normalize else (box.keys, box.sums)
+        self.votes = Votes(roster, form.options, choices, sums)
+        cast = sum(sums.values())
+        self.quorum = cast > roster.slack and cast + box.abstained >= roster.quorum
+        if form.kind in ("ranking", "approval"):
+            lists, sums = sums, {}
+            for listed, units in lists.items():
+                for option in listed if form.kind == "approval" else listed[:1]:
+                    sums[option] = sums.get(option, 0) + units
+        order = form.in_order(sums)
+        order.sort(key=sums.__getitem__, reverse=True)
+        self.units: dict[Choice, int] = {option: sums[option] for option in order}
+        self.tied: tuple[Choice, ...] = ()
+
+    def tallies(self) -> dict[Choice, float]:
+        """Return the weight behind each option, heaviest first."""
+        return dict(zip(self.units, map(self.box.roster.amount, self.units.values())))
+
+    def previous(self) -> dict[str, Any]:
+        """Return each counted vote by its agent."""
+        seats = zip(self.box.roster.ids, self.votes.choices)
+        return {agent_id: choice for agent_id, choice in seats if choice is not None}
+
+    def arguments(self) -> tuple[Argument, ...]:
+        """Return the reasons given for the tied options."""
+        ballots = self.box.ballots
+        return tuple(
+            Argument(ballot.agent_id, option, ballot.reason)
+            for seat, option in self._supporters(self.tied)
+            if (ballot := ballots[seat]) and ballot.reason
+        )
+
+    def break_tie(self) -> Choice:
+        """Return the tied option with the heaviest supporter, or the first (rule 8)."""
+        roster = self.box.roster
+        heaviest = dict.fromkeys(self.tied, 0)
+        for seat, option in self._supporters(self.tied):
+            heaviest[option] = max(heaviest[option], roster.units[seat])
+        return roster.leaders(heaviest)[0]
+
+    def record(self) -> RoundRecord:
+        """Return the round as plain data that the caller may keep and change."""
+        box = self.box
+        votes: list[VoteRecord] = []
+        missing: list[MissingRecord] = []
+        entry: VoteRecord | MissingRecord
+        choices = self.votes.choices
+        if box.form.kind in ("ranking", "approval"):
+            choices = [listed and list(listed) for listed in choices]
+        seats = zip(box.roster.ids, choices, box.roster.plain_weights, box.ballots)
+        for name, choice, weight, ballot in seats:
+            if ballot is None:
+                missing.append({"agent_id": name, "cause": "skipped", "detail": ""})
+                continue
+            if choice is not None:
+                entry = {"agent_id": name, "vote": choice, "weight": weight}
+                votes.append(entry)
+                if ballot.reason:
+                    entry["reason"] = ballot.reason
+            else:
+                cause = ballot.cause or "abstained"
+                entry = {"agent_id": name, "cause": cause, "detail": ballot.detail}
+                missing.append(entry)
+            if ballot.tokens:
+                entry["tokens"] = ballot.tokens
+        return {
+            "round": box.call.round,
+            "tallies": self.tallies(),
+            "tied": list(self.tied),
+            "votes": votes,
+            "missing": missing,
+        }
+
+    def _supporters(self, options: Sequence[Choice]) -> Iterator[tuple[int, Choice]]:
+        """Yield seats with the option they back; a ranking backs its best of these."""
+        among, kind = set(options), self.box.form.kind
+        for seat, choice in enumerate(self.votes.choices if among else ()):
+            for option in choice if isinstance(choice, tuple) else (choice,):
+                if option in among:
+                    yield seat, option
+                    if kind == "ranking":
+                        break
+
+
+def _respell(box: BallotBox) -> tuple[list[Any], dict[Any, int]]:
+    """Name each open answer by its heaviest spelling, whatever the order of votes."""
+    spellings: dict[Any, dict[tuple[type, Choice], int]] = {key: {} for key in box.sums}
+    for key, ballot, units in zip(box.keys, box.ballots, box.roster.units):
+        if key is not None and ballot:
+            weights, spelling = spellings[key], (type(ballot.vote), ballot.vote)
+            weights[spelling] = weights.get(spelling, 0) + units
+    names: dict[Any, Choice] = {}
+    sums: dict[Any, int] = {}
+    for key, weights in spellings.items():
+        best = [spelling for _, spelling in box.roster.leaders(weights)]
+        name = best[0] if len(best) == 1 else min(best, key=sort_key)
+        # True equals 1 as a dict key, but they are two answers.
+        if isinstance(name, bool) and {0, 1} & spellings.keys():
+            name = str(name)
+        names[key] = name
+        sums[name] = sums.get(name, 0) + box.sums[key]
+    return list(map(names.get, box.keys)), sums

@@ -1,0 +1,60 @@
+"""What an observer sees of a vote, in the order that it happens."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from protocol.messages import Argument, Cause, Choice
+from protocol.results import VoteResult
+
+
+class RoundOpened(NamedTuple):
+    """A round began. ``tied`` and ``arguments`` are set in an argumentation round."""
+
+    vote_id: str
+    round: int
+    tied: tuple[Choice, ...]
+    arguments: tuple[Argument, ...]
+
+
+class VoteCast(NamedTuple):
+    """An agent's vote was counted."""
+
+    vote_id: str
+    round: int
+    agent_id: str
+    vote: Any
+    weight: float
+    reason: str
+    tokens: int
+
+
+class AgentMissing(NamedTuple):
+    """An agent has no counted vote in this round."""
+
+    vote_id: str
+    round: int
+    agent_id: str
+    cause: Cause
+    detail: str
+    tokens: int
+
+
+class RoundClosed(NamedTuple):
+    """A round was counted. ``quorum`` says whether enough weight took part."""
+
+    vote_id: str
+    round: int
+    tallies: Mapping[Choice, float]
+    total_weight: float
+    tied: tuple[Choice, ...]
+    quorum: bool
+
+
+class VoteEnded(NamedTuple):
+    """The last event of every vote."""
+
+    vote_id: str
+    result: VoteResult
+
+
+Event = RoundOpened | VoteCast | AgentMissing | RoundClosed | VoteEnded
