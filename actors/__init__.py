@@ -1,0 +1,1 @@
+"""The running system: bus, pykka actors, agents, facade, workflow and journal."""

@@ -1,0 +1,135 @@
+"""Agents that follow simple rules. They keep no state, so votes cannot mix in them."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Any
+
+from actors.agent import Ballot, RuleAgent
+from protocol.arithmetic import Weight, check_count, check_number
+from protocol.messages import Call, Choice
+
+
+class _Opinionated(RuleAgent):  # pylint: disable=abstract-method
+    """Gives its ``reason`` whenever it votes for its first opinion."""
+
+    def __init__(
+        self,
+        agent_id: str,
+        weight: Weight,
+        initial_opinion: Any,
+        *,
+        reason: str = "",
+        **settings: Any,
+    ) -> None:
+        super().__init__(agent_id, weight, initial_opinion, **settings)
+        self.reason = reason
+
+    def _ballot(self, choice: Any) -> Any:
+        if self.reason and choice == self.initial_opinion:
+            return Ballot(choice, self.reason)
+        return choice
+
+    def _held(self, call: Call) -> Any:
+        return call.previous.get(self.agent_id, self.initial_opinion)
+
+
+class StaticAgent(_Opinionated):
+    """Never changes its mind."""
+
+    def choose(self, call: Call) -> Any:
+        opinion = self.initial_opinion
+        return Ballot(opinion, self.reason) if self.reason else opinion
+
+
+class RankedAgent(_Opinionated):
+    """Votes for its best option, but leaves a hopeless one for a leader it prefers.
+
+    The leaders are the two heaviest options of the last round and any level with
+    them. On a ranked or approval ballot it gives all its ``preferences``.
+    """
+
+    def __init__(
+        self,
+        agent_id: str,
+        weight: Weight,
+        preferences: Sequence[Choice],
+        **settings: Any,
+    ) -> None:
+        if isinstance(preferences, str) or not preferences:
+            raise ValueError(f"the preferences of agent {agent_id!r} must list options")
+        super().__init__(agent_id, weight, preferences[0], **settings)
+        self.preferences = tuple(preferences)
+
+    def choose(self, call: Call) -> Any:
+        options, tallies = call.options, call.tallies
+        liked = [o for o in self.preferences if o in options or not options]
+        if call.ballot in ("ranking", "approval"):
+            return Ballot(liked, self.reason)
+        if len(tallies) > 1:
+            second = sorted(tallies.values())[-2]
+            for option in liked:
+                if option in call.tied or tallies.get(option, -1) >= second:
+                    return self._ballot(option)
+        return self._ballot(liked[0] if liked else None)
+
+
+class FollowerAgent(_Opinionated):
+    """In each later round, joins a sole leader with the given ``probability``.
+
+    The draw depends on the seed, the agent, the question and the round alone, so a
+    vote repeats exactly, however many others run beside it.
+    """
+
+    def __init__(
+        self,
+        agent_id: str,
+        weight: Weight,
+        initial_opinion: Any,
+        probability: float = 0.5,
+        seed: int = 0,
+        **settings: Any,
+    ) -> None:
+        super().__init__(agent_id, weight, initial_opinion, **settings)
+        name = f"the probability of agent {agent_id!r}"
+        if not 0 <= check_number(probability, name) <= 1:
+            raise ValueError(f"{name} must be between 0 and 1, not {probability!r}")
+        self.probability, self.seed = probability, seed
+
+    def choose(self, call: Call) -> Any:
+        held = self._held(call)
+        if call.tallies and not call.tied:
+            leader = next(iter(call.tallies))
+            if leader != held and self._draw(call) < self.probability:
+                held = leader
+        return self._ballot(held)
+
+    def _draw(self, call: Call) -> float:
+        key = ascii((self.seed, self.agent_id, call.question, call.round)).encode()
+        return int.from_bytes(blake2b(key, digest_size=6).digest()) / 2**48
+
+
+class PersuadableAgent(_Opinionated):
+    """Moves to the tied option that the other side has given most arguments for.
+
+    It takes at least ``persuaded_by`` arguments.
+    """
+
+    def __init__(
+        self,
+        agent_id: str,
+        weight: Weight,
+        initial_opinion: Any,
+        persuaded_by: int = 1,
+        **settings: Any,
+    ) -> None:
+        super().__init__(agent_id, weight, initial_opinion, **settings)
+        self.persuaded_by = check_count(persuaded_by, f"persuaded_by of {agent_id!r}")
+
+    def choose(self, call: Call) -> Any:
+        held = self._held(call)
+        heard = [argument.vote for argument in call.arguments if argument.vote != held]
+        if heard:
+            best = max(call.tied, key=heard.count)
+            if (count := heard.count(best)) >= self.persuaded_by:
+                return Ballot(best, f"persuaded by {count} argument{'s' * (count > 1)}")
+        return self._ballot(held)

@@ -1,0 +1,130 @@
+"""Where a vote's Tasks and timers run: on the caller's event loop, or on a spare one."""
+
+import asyncio
+import atexit
+import contextlib
+import contextvars
+import os
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from typing import Any, Protocol
+
+from actors.threads import LINGER, workers
+
+# Unlike get_running_loop(), this returns None off a loop. It is public despite its name.
+running_loop = asyncio._get_running_loop  # pylint: disable=protected-access
+
+
+class Job(Protocol):
+    """A Task or a timer."""
+
+    def cancel(self) -> object:
+        """Stop it."""
+
+
+class Scope:
+    """One vote's loop and context variables. Its methods work from any thread.
+
+    ``loop=None`` means the spare loop, which is not started until something needs it.
+    """
+
+    __slots__ = ("loop", "_caller", "_context")
+
+    def __init__(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
+        self.loop = loop
+        self._caller = asyncio.current_task(loop) if loop else None
+        self._context = contextvars.copy_context()
+
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> Job | None:
+        """Run ``work`` in a Task of its own. Returns None if the loop has closed."""
+        loop = self.loop or spare.loop
+        if loop and loop is running_loop():
+            return loop.create_task(work, context=self._context.copy())
+        if self.loop is None:
+            return self._context.copy().run(spare.submit, work)
+        try:
+            submit = asyncio.run_coroutine_threadsafe
+            return self._context.copy().run(submit, work, self.loop)
+        except RuntimeError:
+            work.close()
+            return None
+
+    def later(
+        self, delay: float, callback: Callable[..., Any], *args: Any
+    ) -> Job | None:
+        """Call back after ``delay`` seconds."""
+        if self.loop and self.loop is running_loop():
+            return self.loop.call_later(delay, callback, *args)
+        return self.spawn(_after(delay, callback, args))
+
+    def is_winding_down(self, error: BaseException) -> bool:
+        """Say whether a Task got ``error`` because the caller is being cancelled too.
+
+        That is how a loop shuts down, and it is no failure of the agent's.
+        """
+        cancelled = isinstance(error, asyncio.CancelledError)
+        return cancelled and self._caller is not None and self._caller.cancelling() > 0
+
+    def cancel(self, job: Job | None) -> None:
+        """Cancel what ``spawn`` or ``later`` returned."""
+        loop = self.loop or spare.loop
+        if job is None or loop is None:
+            return
+        if loop is running_loop():
+            job.cancel()
+        else:
+            with contextlib.suppress(RuntimeError):  # the loop has closed, jobs and all
+                loop.call_soon_threadsafe(job.cancel)
+
+
+async def _after(delay: float, callback: Callable[..., Any], args: Any) -> None:
+    await asyncio.sleep(delay)
+    callback(*args)
+
+
+class _SpareLoop:
+    """One loop for all callers who have none.
+
+    It lasts as long as the process, so an agent's client stays usable from one
+    ``decide`` to the next, but it holds a thread only while it has Tasks.
+    """
+
+    def __init__(self) -> None:
+        self.loop: asyncio.AbstractEventLoop | None = None
+        self._lock = threading.RLock()
+        self._running = self._used = False
+
+    def submit(self, work: Coroutine[Any, Any, Any]) -> Future[Any]:
+        """Run ``work`` on the spare loop."""
+        with self._lock:
+            self.loop = self.loop or asyncio.new_event_loop()
+            self._used = True
+            if not self._running:
+                self._running = True
+                workers.submit(self._serve)
+            return asyncio.run_coroutine_threadsafe(work, self.loop)
+
+    def _serve(self) -> None:
+        while loop := self.loop:
+            with contextlib.suppress(
+                SystemExit, KeyboardInterrupt, asyncio.CancelledError
+            ):
+                loop.run_until_complete(asyncio.sleep(LINGER))
+            with self._lock:
+                self._running = self._used or bool(asyncio.all_tasks(loop))
+                self._used = False
+                if not self._running:
+                    return
+
+    def finish(self) -> None:
+        """At exit, give clients that live on this loop a moment to close."""
+        if self.loop:
+            with contextlib.suppress(RuntimeError, TimeoutError):
+                self.submit(self.loop.shutdown_asyncgens()).result(timeout=1)
+
+
+spare = _SpareLoop()
+atexit.register(spare.finish)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: vars(spare).update(vars(_SpareLoop())))

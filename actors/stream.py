@@ -1,0 +1,80 @@
+"""One vote's events as an async iterator."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from typing import Self
+
+from actors.scope import running_loop
+from protocol.ballot_box import Observer
+from protocol.events import Event, VoteEnded
+from protocol.results import VoteResult
+
+Begin = Callable[[Observer], tuple[Awaitable[VoteResult], Callable[[], None]]]
+
+
+class EventStream:
+    """Starts the vote when first awaited, and cancels it when dropped or closed.
+
+    This is no async generator because one of those is closed only some time after a
+    ``break``, and its agents would work on meanwhile.
+    """
+
+    def __init__(self, begin: Begin) -> None:
+        self._begin: Begin | None = begin
+        self._events: asyncio.Queue[Event | None] = asyncio.Queue()
+        self._cancel: Callable[[], None] | None = None
+        self._outcome: asyncio.Future[VoteResult] | None = None
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Event:
+        if self._begin:
+            self._start(self._begin)
+        if self._outcome is None:
+            raise StopAsyncIteration
+        try:
+            event = await self._events.get()
+        except BaseException:
+            self._close()
+            raise
+        if event is not None:
+            return event
+        outcome, self._outcome = self._outcome, None
+        result = outcome.result()
+        return VoteEnded(result["vote_id"], result)
+
+    async def aclose(self) -> None:
+        """Cancel the vote if it is still open."""
+        self._close()
+
+    def __del__(self) -> None:
+        self._close()
+
+    def _start(self, begin: Begin) -> None:
+        self._begin = None
+        loop, put = asyncio.get_running_loop(), self._events.put_nowait
+
+        def observe(event: Event) -> None:
+            # The ending comes from the outcome instead, once the journal has it.
+            if not isinstance(event, VoteEnded):
+                with contextlib.suppress(RuntimeError):  # the loop has closed
+                    if loop is running_loop():
+                        loop.call_soon(put, event)
+                    else:
+                        loop.call_soon_threadsafe(put, event)
+
+        outcome, self._cancel = begin(observe)
+        self._outcome = asyncio.ensure_future(outcome)
+        self._outcome.add_done_callback(lambda _: put(None))
+
+    def _close(self) -> None:
+        cancel, self._begin, self._cancel, self._outcome = (
+            self._cancel,
+            None,
+            None,
+            None,
+        )
+        if cancel:
+            cancel()

@@ -1,0 +1,142 @@
+"""Fan a question out to voters, wait for them all, and aggregate."""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Any, Self
+
+from actors.agent import Agent, Ballot, Responder
+from actors.coordinator import Coordinator, Options
+from actors.failures import NoVote
+from actors.function_agent import FunctionAgent
+from actors.stream import EventStream
+from protocol.aggregators import Aggregates, WeightedAggregator
+from protocol.arithmetic import Weight
+from protocol.messages import Call
+from protocol.results import NoConsensusError, VoteResult, explain
+
+_CALLABLE_TIMEOUT = 60.0  # a callable is most often a model
+
+
+class VoteWorkflow:
+    """A panel that takes a question. ``coordinator`` has the rest of its controls."""
+
+    def __init__(self, coordinator: Coordinator) -> None:
+        self.coordinator = coordinator
+
+    async def run(
+        self, question: str, options: Options = None, vote_id: str | None = None
+    ) -> VoteResult:
+        """Return the result, or raise ``NoConsensusError`` with it if there is no winner."""
+        result = await self.coordinator.run_vote(options, question, vote_id)
+        if result["status"] == "aborted":
+            raise NoConsensusError(explain(result), result=result)
+        return result
+
+    def stream(
+        self, question: str, options: Options = None, vote_id: str | None = None
+    ) -> EventStream:
+        """Yield the vote's events. The last has the result, with a winner or without."""
+        return self.coordinator.stream(options, question, vote_id)
+
+    def as_agent(
+        self, agent_id: str = "workflow", weight: Weight = 1, **settings: Any
+    ) -> "WorkflowAgent":
+        """Return an agent that votes in another panel as this one decides."""
+        return WorkflowAgent(self, agent_id, weight, **settings)
+
+
+class WorkflowAgent(Responder):
+    """A whole workflow in one seat. Its members' deadlines are the only ones."""
+
+    timeout = math.inf
+
+    def __init__(
+        self, workflow: VoteWorkflow, agent_id: str, weight: Weight, **settings: Any
+    ) -> None:
+        super().__init__(agent_id, weight, **settings)
+        self.inner_panel, self.run = workflow.coordinator, workflow.run
+
+    async def respond(self, call: Call) -> Ballot:
+        panel: Coordinator = self.inner_panel
+        # A resumed outer vote must find the inner one under the same id.
+        resumable = panel.journalled and call.vote_id
+        vote_id = f"{call.vote_id}/{self.agent_id}/{call.round}" if resumable else None
+        result = await panel.run_vote(call.options or None, call.question, vote_id)
+        if result["status"] == "aborted":
+            raise NoVote("error", explain(result), result["tokens"])
+        winner = result["winner"]
+        reasons = (
+            vote["reason"]
+            for vote in result["history"][-1]["votes"]
+            if "reason" in vote and vote["vote"] == winner
+        )
+        return Ballot(winner, next(reasons, ""), result["tokens"])
+
+
+class VoteWorkflowBuilder:
+    """Collects voters and an aggregator for a ``VoteWorkflow``."""
+
+    def __init__(self) -> None:
+        self._voters: dict[str, Agent] = {}
+        self._aggregator: Aggregates = WeightedAggregator()
+
+    def add_voter(
+        self,
+        voter: Agent | Callable[[str], Any],
+        weight: Weight | None = None,
+        agent_id: str | None = None,
+        *,
+        timeout: float | None = None,
+        cost: Weight | None = None,
+    ) -> Self:
+        """Add an agent, or a callable from question to reply that weighs 1 by default."""
+        if not isinstance(voter, Agent):
+            voter = FunctionAgent(self._name_for(voter), 1, voter)
+        given = {
+            "weight": weight,
+            "agent_id": agent_id,
+            "timeout": timeout,
+            "cost": cost,
+        }
+        if changes := {
+            name: value for name, value in given.items() if value is not None
+        }:
+            voter = copy.copy(voter)  # the caller's agent may sit elsewhere as it is
+            vars(voter).update(changes)
+            Agent.__init__(  # pylint: disable=unnecessary-dunder-call
+                voter,
+                *(voter.agent_id, voter.weight, voter.initial_opinion),
+                timeout=timeout,
+                cost=cost,
+            )
+        if voter.agent_id in self._voters:
+            raise ValueError(f"there is already a voter named {voter.agent_id!r}")
+        self._voters[voter.agent_id] = voter
+        return self
+
+    def aggregator(self, aggregator: Aggregates) -> Self:
+        """Choose what decides; ``WeightedAggregator()`` by default."""
+        self._aggregator = aggregator
+        return self
+
+    def build(self, **settings: Any) -> VoteWorkflow:
+        """Return the workflow. It takes ``Coordinator``'s settings.
+
+        By default there is one round, nothing is forced, and a callable has 60 s.
+        """
+        if not self._voters:
+            raise ValueError("a workflow needs at least one voter")
+        voters = list(self._voters.values())
+        for seat, voter in enumerate(() if "timeout" in settings else voters):
+            if isinstance(voter, FunctionAgent) and voter.timeout is None:
+                voters[seat] = copy.copy(voter)
+                voters[seat].timeout = _CALLABLE_TIMEOUT
+        defaults = {"max_rounds": 1, "force": False, "aggregator": self._aggregator}
+        return VoteWorkflow(Coordinator(voters, **defaults | settings))
+
+    def _name_for(self, function: object) -> str:
+        name: str = getattr(function, "__name__", "")
+        if name.isidentifier() and name not in self._voters:
+            return name
+        return f"voter-{len(self._voters) + 1}"

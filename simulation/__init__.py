@@ -1,0 +1,1 @@
+"""The laboratory: panel files, batches, sweeps, calibration, power and reports."""

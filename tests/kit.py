@@ -1,0 +1,105 @@
+"""What many tests share: a virtual clock, scripted agents and the case files."""
+
+import asyncio
+import json
+import selectors
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from consensus import Agent, Coordinator
+
+ROOT = Path(__file__).parent.parent
+ABC = ["A", "B", "C"]
+
+
+class _SkippingSelector(
+    selectors.DefaultSelector
+):  # pylint: disable=too-many-ancestors
+    now = 0.0
+
+    def select(self, timeout=None):
+        self.now += timeout or 0
+        return super().select(None if timeout is None else 0)
+
+
+def run(coroutine):
+    """Run on a loop whose clock jumps to the next timer instead of waiting for it."""
+    selector = _SkippingSelector()
+    loop = asyncio.SelectorEventLoop(selector)
+    loop.time = lambda: selector.now
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        return runner.run(coroutine)
+
+
+def now():
+    return asyncio.get_running_loop().time()
+
+
+class Scripted(Agent):
+    """Gives ``answers[round - 1]`` after ``delay``, and notes each call and cancel."""
+
+    def __init__(self, agent_id, weight, *answers, delay=0, **settings):
+        super().__init__(agent_id, weight, **settings)
+        self.answers, self.delay = answers, delay
+        self.calls, self.endings, self.cancelled = [], [], 0
+
+    def vote(self, options):
+        raise AssertionError("respond() comes first")
+
+    async def respond(self, call):
+        self.calls.append(call)
+        answer = self.answers[min(call.round, len(self.answers)) - 1]
+        try:
+            await asyncio.sleep(1e6 if answer == "!hang" else self.delay)
+        except asyncio.CancelledError:
+            self.cancelled += 1
+            raise
+        if isinstance(answer, BaseException):
+            raise answer
+        if answer == "!error":
+            raise RuntimeError("out of order")
+        return None if answer == "!abstain" else answer
+
+    def on_ending(self, ending):
+        self.endings.append(ending)
+
+
+def scripted(*seats):
+    """Make agents a0, a1, ... from rows of (weight, answer, answer, ...)."""
+    return [Scripted(f"a{number}", *seat) for number, seat in enumerate(seats)]
+
+
+def hold(agents, options=tuple(ABC), vote_id=None, **settings):
+    """Hold one vote on the virtual clock."""
+    with Coordinator(agents, **settings) as coordinator:
+        return run(coordinator.run_vote(options, vote_id=vote_id))
+
+
+def causes(result, number=1):
+    return {m["agent_id"]: m["cause"] for m in result["history"][number - 1]["missing"]}
+
+
+def outcome(result):
+    return result["status"], result["winner"], result["rounds"]
+
+
+def cases(name):
+    lines = (ROOT / "tests" / "cases" / name).read_text("utf-8").splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def python(*arguments, **settings):
+    """Run a fresh interpreter in the project's root."""
+    defaults = {"capture_output": True, "text": True, "timeout": 120, "cwd": ROOT}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, check=False, **defaults | settings)
+
+
+def eventually(condition, seconds=20):
+    """Wait for something that another thread or process gives no signal of."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
