@@ -4,6 +4,8 @@ import os
 import re
 import threading
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from protocol.messages import Cause
 
@@ -57,3 +59,16 @@ def log_failure(handler: object, error: BaseException) -> None:
     name = getattr(handler, "__qualname__", type(handler).__name__)
     trace = redact("".join(traceback.format_exception(error)))
     logger.error("Subscriber {} raised; the vote goes on.\n{}", name, trace)
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wrap the import of an optional library, to say how to get it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"{error.name} is not installed; install weighted-consensus with its "
+            f"[{extra}] extra",
+            name=error.name,
+        ) from None

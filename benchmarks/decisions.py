@@ -97,6 +97,7 @@ def imports():
     for statement in (
         "pass",
         "import consensus",
+        "from consensus import Coordinator",
         "import autogen_core",
         "import agent_framework",
         "from agent_framework import WorkflowBuilder",

@@ -1,100 +1,130 @@
-"""One decision out of agents who disagree. Import every public name from here."""
+"""One decision out of agents who disagree. Import every public name from here.
+
+Each name loads on first use, so a program pays only for what it needs.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from actors.agent import Agent, Ballot, RuleAgent
-from actors.bus import Bus, Topics
-from actors.coordinator import Coordinator
-from actors.coordinator_actor import CoordinatorActor
-from actors.rule_agents import FollowerAgent, PersuadableAgent, RankedAgent, StaticAgent
-from actors.voter_actor import VoterActor
-from actors.workflow import VoteWorkflow, VoteWorkflowBuilder
-from protocol.aggregators import (
-    Aggregator,
-    MajorityAggregator,
-    ThresholdAggregator,
-    UnanimousAggregator,
-    WeightedAggregator,
-)
-from protocol.arithmetic import weighted_average
-from protocol.events import AgentMissing, RoundClosed, RoundOpened, VoteCast, VoteEnded
-from protocol.messages import Abort, Call, Result, Retry, StartVote, Vote
-from protocol.numeric import AverageAggregator, MedianAggregator
-from protocol.ranked import (
-    ApprovalAggregator,
-    BordaAggregator,
-    InstantRunoffAggregator,
-    SchulzeAggregator,
-)
-from protocol.replies import read_vote
-from protocol.results import NoConsensusError, VoteResult
-from protocol.roster import weighted_vote
-from protocol.rules import Rules
-
 if TYPE_CHECKING:
-    from actors.journal_file import read_journal
-    from actors.log import log_event
+    from actors.agent import Agent as Agent, Ballot as Ballot, RuleAgent as RuleAgent
+    from actors.bus import Bus as Bus, Topics as Topics
+    from actors.coordinator import Coordinator as Coordinator
+    from actors.coordinator_actor import CoordinatorActor as CoordinatorActor
+    from actors.human import HumanAgent as HumanAgent
+    from actors.journal_file import read_journal as read_journal
+    from actors.llm import LLMAgent as LLMAgent
+    from actors.log import log_event as log_event
+    from actors.remote import RemoteAgent as RemoteAgent
+    from actors.rule_agents import (
+        FollowerAgent as FollowerAgent,
+        PersuadableAgent as PersuadableAgent,
+        RankedAgent as RankedAgent,
+        StaticAgent as StaticAgent,
+    )
+    from actors.voter_actor import VoterActor as VoterActor
+    from actors.workflow import (
+        VoteWorkflow as VoteWorkflow,
+        VoteWorkflowBuilder as VoteWorkflowBuilder,
+    )
+    from protocol.aggregators import (
+        Aggregator as Aggregator,
+        MajorityAggregator as MajorityAggregator,
+        ThresholdAggregator as ThresholdAggregator,
+        UnanimousAggregator as UnanimousAggregator,
+        WeightedAggregator as WeightedAggregator,
+    )
+    from protocol.arithmetic import weighted_average as weighted_average
+    from protocol.events import (
+        AgentMissing as AgentMissing,
+        RoundClosed as RoundClosed,
+        RoundOpened as RoundOpened,
+        VoteCast as VoteCast,
+        VoteEnded as VoteEnded,
+    )
+    from protocol.messages import (
+        Abort as Abort,
+        Call as Call,
+        Result as Result,
+        Retry as Retry,
+        StartVote as StartVote,
+        Vote as Vote,
+    )
+    from protocol.numeric import (
+        AverageAggregator as AverageAggregator,
+        MedianAggregator as MedianAggregator,
+    )
+    from protocol.ranked import (
+        ApprovalAggregator as ApprovalAggregator,
+        BordaAggregator as BordaAggregator,
+        InstantRunoffAggregator as InstantRunoffAggregator,
+        SchulzeAggregator as SchulzeAggregator,
+    )
+    from protocol.replies import read_vote as read_vote
+    from protocol.results import (
+        NoConsensusError as NoConsensusError,
+        VoteResult as VoteResult,
+    )
+    from protocol.roster import weighted_vote as weighted_vote
+    from protocol.rules import Rules as Rules
+    from simulation.calibration import calibrate as calibrate
+    from simulation.evaluation import evaluate as evaluate
+    from simulation.power import power as power
+    from simulation.scenario import Scenario as Scenario
+    from simulation.sweep import sweep as sweep
 
-# These need heavy libraries, so each loads on first use.
-_LAZY = {
-    "log_event": "actors.log",
-    "read_journal": "actors.journal_file",
+_CORE = {
+    "actors.agent": "Agent Ballot RuleAgent",
+    "actors.bus": "Bus Topics",
+    "actors.coordinator": "Coordinator",
+    "actors.coordinator_actor": "CoordinatorActor",
+    "actors.human": "HumanAgent",
+    "actors.journal_file": "read_journal",
+    "actors.log": "log_event",
+    "actors.rule_agents": "FollowerAgent PersuadableAgent RankedAgent StaticAgent",
+    "actors.voter_actor": "VoterActor",
+    "actors.workflow": "VoteWorkflow VoteWorkflowBuilder",
+    "protocol.aggregators": "Aggregator MajorityAggregator ThresholdAggregator UnanimousAggregator WeightedAggregator",
+    "protocol.arithmetic": "weighted_average",
+    "protocol.events": "AgentMissing RoundClosed RoundOpened VoteCast VoteEnded",
+    "protocol.messages": "Abort Call Result Retry StartVote Vote",
+    "protocol.numeric": "AverageAggregator MedianAggregator",
+    "protocol.ranked": "ApprovalAggregator BordaAggregator InstantRunoffAggregator SchulzeAggregator",
+    "protocol.replies": "read_vote",
+    "protocol.results": "NoConsensusError VoteResult",
+    "protocol.roster": "weighted_vote",
+    "protocol.rules": "Rules",
 }
+# These need numpy, pydantic or an extra, so ``import *`` leaves them out.
+_HEAVY = {
+    "actors.llm": "LLMAgent",
+    "actors.remote": "RemoteAgent",
+    "simulation.calibration": "calibrate",
+    "simulation.evaluation": "evaluate",
+    "simulation.power": "power",
+    "simulation.scenario": "Scenario",
+    "simulation.sweep": "sweep",
+}
+_HOMES = {n: home for home, names in (_CORE | _HEAVY).items() for n in names.split()}
 
-__all__ = [
-    "Abort",
-    "Agent",
-    "AgentMissing",
-    "Aggregator",
-    "ApprovalAggregator",
-    "AverageAggregator",
-    "Ballot",
-    "BordaAggregator",
-    "Bus",
-    "Call",
-    "Coordinator",
-    "CoordinatorActor",
-    "FollowerAgent",
-    "InstantRunoffAggregator",
-    "MajorityAggregator",
-    "MedianAggregator",
-    "NoConsensusError",
-    "PersuadableAgent",
-    "RankedAgent",
-    "Result",
-    "Retry",
-    "RoundClosed",
-    "RoundOpened",
-    "RuleAgent",
-    "Rules",
-    "SchulzeAggregator",
-    "StartVote",
-    "StaticAgent",
-    "ThresholdAggregator",
-    "Topics",
-    "UnanimousAggregator",
-    "Vote",
-    "VoteCast",
-    "VoteEnded",
-    "VoteResult",
-    "VoteWorkflow",
-    "VoteWorkflowBuilder",
-    "VoterActor",
-    "WeightedAggregator",
-    "log_event",
-    "read_journal",
-    "read_vote",
-    "weighted_average",
-    "weighted_vote",
-]
+__all__ = [name for name, home in _HOMES.items() if home in _CORE]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
+    if name not in _HOMES:
         raise AttributeError(f"module 'consensus' has no attribute {name!r}")
-    return getattr(import_module(_LAZY[name]), name)
+    try:
+        value = globals()[name] = getattr(import_module(_HOMES[name]), name)
+    except ModuleNotFoundError as error:
+        package = _HOMES[name].partition(".")[0]
+        if (error.name or "").partition(".")[0] not in (package, "protocol"):
+            raise
+        raise ImportError(
+            f"{name} cannot load ({error}): a file or folder of yours has the name of "
+            "our actors, protocol or simulation package and hides it; rename yours"
+        ) from error
+    return value
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted(_HOMES)

@@ -1,0 +1,37 @@
+"""Resources that belong to one event loop, such as network clients."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable
+from typing import Generic, TypeVar
+
+_Resource = TypeVar("_Resource")
+
+
+class PerLoop(Generic[_Resource]):
+    """Opens a resource once on each loop that asks for it.
+
+    ``opener`` is an async generator that yields the resource and then cleans up. A loop
+    closes its generators as it shuts down, or as they are dropped, so nobody has to.
+    """
+
+    def __init__(self, opener: Callable[[], AsyncGenerator[_Resource, None]]) -> None:
+        self._opener = opener
+        self._open: dict[
+            asyncio.AbstractEventLoop, tuple[object, asyncio.Future[_Resource]]
+        ] = {}
+
+    async def get(self) -> _Resource:
+        """Return this loop's resource. If opening it fails, the next call tries again."""
+        loop = asyncio.get_running_loop()
+        _, opening = self._open.get(loop, (None, None))
+        if (
+            opening is None
+            or opening.done()
+            and (opening.cancelled() or opening.exception())
+        ):
+            for old in [old for old in list(self._open) if old.is_closed()]:
+                self._open.pop(old, None)
+            generator = self._opener()
+            opening = asyncio.ensure_future(anext(generator))
+            self._open[loop] = generator, opening
+        return opening.result() if opening.done() else await asyncio.shield(opening)

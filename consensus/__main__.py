@@ -1,0 +1,5 @@
+"""``python -m consensus`` is the ``consensus`` command."""
+
+from consensus.cli import main
+
+main()

@@ -1,0 +1,239 @@
+"""Panel files: a question, its rules and its agents, in TOML."""
+
+import hashlib
+import importlib
+import sys
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BeforeValidator
+
+from actors import rule_agents
+from actors.agent import Agent
+from actors.failures import describe
+from actors.function_agent import FunctionAgent
+from actors.human import HumanAgent
+from protocol import aggregators, numeric, ranked
+from protocol.answers import check_options
+from protocol.arithmetic import check_weight
+from protocol.messages import Choice
+from protocol.roster import check_agent_id
+from protocol.rules import Collect, Rules
+from simulation.toml_files import Strict, read_toml, suggest, validate, within
+
+MAX_ROUNDS = 1000
+AGGREGATORS: dict[str, type[aggregators.Aggregator]] = {
+    "threshold": aggregators.ThresholdAggregator,
+    "majority": aggregators.MajorityAggregator,
+    "weighted": aggregators.WeightedAggregator,
+    "unanimous": aggregators.UnanimousAggregator,
+    "average": numeric.AverageAggregator,
+    "median": numeric.MedianAggregator,
+    "approval": ranked.ApprovalAggregator,
+    "borda": ranked.BordaAggregator,
+    "instant_runoff": ranked.InstantRunoffAggregator,
+    "schulze": ranked.SchulzeAggregator,
+}
+
+
+def _fraction(value: Any) -> Any:
+    try:
+        above, below = value.split("/")
+        return float(Fraction(int(above), int(below)))
+    except (AttributeError, ValueError, ArithmeticError):
+        return value
+
+
+Share = Annotated[float, BeforeValidator(_fraction)]  # 0.5, or "2/3"
+
+
+class RulesTable(Strict):
+    """The ``[rules]`` of a panel. What is left out takes the default of ``Rules``."""
+
+    threshold: Share | None = None
+    inclusive: bool | None = None
+    max_rounds: int | None = None
+    timeout: float | None = None
+    quorum: Share | None = None
+    force: bool | None = None
+    collect: Collect | None = None
+    aggregator: str = "threshold"
+    tolerance: float | None = None
+
+    def settings(self) -> dict[str, Any]:
+        """Return these rules as keyword arguments for ``Rules``."""
+        given = {
+            n: v for n in RulesTable.model_fields if (v := getattr(self, n)) is not None
+        }
+        name = given.pop("aggregator")
+        if name not in AGGREGATORS:
+            raise ValueError(f"aggregator: unknown; {suggest(name, list(AGGREGATORS))}")
+        tolerance = [given.pop("tolerance")] if "tolerance" in given else []
+        if tolerance and AGGREGATORS[name].ballot != "number":
+            raise ValueError('tolerance: needs aggregator = "average" or "median"')
+        if given.get("max_rounds", 0) > MAX_ROUNDS:
+            raise ValueError(f"max_rounds: the limit is {MAX_ROUNDS:,}")
+        return given | {"aggregator": AGGREGATORS[name](*tolerance)}
+
+
+class _Seat(Strict):
+    id: str
+    kind: str = ""
+    weight: int | float = 1
+    timeout: float | None = None
+    cost: int | float | None = None
+
+    def make(self, folder: Path) -> Agent:
+        """Return the agent. ``folder`` is where the panel file is."""
+        del folder
+        return self._as(HumanAgent)
+
+    def _as(self, kind: Any, *first: Any, skip: str = "") -> Agent:
+        rest = self.model_dump(
+            exclude={"id", "kind", "weight", skip}, exclude_none=True
+        )
+        agent: Agent = kind(self.id, self.weight, *first, **rest)
+        return agent
+
+
+class _Static(_Seat):
+    opinion: Choice | list[Choice]
+    reason: str | None = None
+
+    def make(self, folder: Path) -> Agent:
+        kind = getattr(rule_agents, f"{self.kind.title()}Agent")
+        return self._as(kind, self.opinion, skip="opinion")
+
+
+class _Follower(_Static):
+    probability: float | None = None
+    seed: int | None = None
+
+
+class _Persuadable(_Static):
+    persuaded_by: int | None = None
+
+
+class _Ranked(_Seat):
+    preferences: list[Choice]
+    reason: str | None = None
+
+    def make(self, folder: Path) -> Agent:
+        return self._as(rule_agents.RankedAgent)
+
+
+class _Llm(_Seat):
+    model: str
+    instructions: str | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    concurrency: int | None = None
+    params: dict[str, Any] | None = None
+
+    def make(self, folder: Path) -> Agent:
+        return self._as(importlib.import_module("actors.llm").LLMAgent)
+
+
+class _Remote(_Seat):
+    bus: str
+
+    def make(self, folder: Path) -> Agent:
+        return self._as(importlib.import_module("actors.remote").RemoteAgent)
+
+
+class _Python(_Seat):
+    callable: str
+
+    def make(self, folder: Path) -> Agent:
+        module, _, name = self.callable.partition(":")
+        if not module or not name:
+            raise ValueError('callable: write it as "module:name"')
+        sys.path[:0] = [p for p in (str(folder), str(Path.cwd())) if p not in sys.path]
+        try:
+            target = getattr(importlib.import_module(module), name)
+        except Exception as error:  # whatever the user's module does as it loads
+            raise ValueError(f"callable: cannot load it: {describe(error)}") from None
+        if isinstance(target, type) and issubclass(target, Agent):
+            return self._as(target, skip="callable")
+        return self._as(FunctionAgent, target, skip="callable")
+
+
+_KINDS: dict[str, type[_Seat]] = {
+    "static": _Static,
+    "ranked": _Ranked,
+    "follower": _Follower,
+    "persuadable": _Persuadable,
+    "llm": _Llm,
+    "human": _Seat,
+    "remote": _Remote,
+    "python": _Python,
+}
+
+
+class _File(Strict):
+    question: str = ""
+    options: list[Choice] | None = None
+    rules: dict[str, Any] = {}
+    agents: list[dict[str, Any]]
+
+
+class PanelFile(NamedTuple):
+    """A checked panel file. No key is read and no code is loaded until ``agents``."""
+
+    path: Path
+    question: str
+    options: list[Choice] | None
+    settings: dict[str, Any]
+    seats: list[_Seat]
+
+    def agents(self) -> list[Agent]:
+        """Build the agents."""
+        agents = []
+        for seat in self.seats:
+            with within(f"{self.path}: agent {seat.id!r}"):
+                agent = seat.make(self.path.resolve().parent)
+            if isinstance(seat, (_Static, _Ranked)):
+                rule = seat.model_dump(exclude={"weight", "timeout", "cost"})
+                agent.signature = hashlib.sha256(ascii(rule).encode()).hexdigest()[:12]
+            agents.append(agent)
+        return agents
+
+
+def read_panel(path: Path) -> PanelFile:
+    """Read and check a panel file."""
+    data = read_toml(path)
+    with within(path):
+        if misplaced := sorted(data.keys() & RulesTable.model_fields):
+            raise ValueError(f"{misplaced[0]}: put it under a [rules] line")
+        file = validate(_File, data)
+        with within("rules"):
+            settings = validate(RulesTable, file.rules).settings()
+            rules = Rules(**settings)
+        if file.options is not None:
+            check_options(file.options, rules.hooks.ballot)
+        seats: dict[str, _Seat] = {}
+        for number, table in enumerate(file.agents, 1):
+            with within(f"agent {table.get('id', number)!r}"):
+                seat = _read_seat(table, file.options)
+                if seats.setdefault(seat.id, seat) is not seat:
+                    raise ValueError("id: another agent has it; give each its own")
+        if not any(seat.weight for seat in seats.values()):
+            raise ValueError("agents: add an [[agents]] table with a weight above 0")
+    return PanelFile(path, file.question, file.options, settings, list(seats.values()))
+
+
+def _read_seat(table: dict[str, Any], options: list[Choice] | None) -> _Seat:
+    kind = str(table.get("kind", ""))
+    if kind not in _KINDS:
+        raise ValueError(f"kind: {suggest(kind, list(_KINDS))}")
+    seat = validate(_KINDS[kind], table)
+    check_agent_id(seat.id)
+    check_weight(seat.weight, "weight")
+    for key in ("opinion", "preferences"):
+        named = table.get(key, [])
+        for choice in named if isinstance(named, list) else [named]:
+            if options and choice not in options:
+                fix = suggest(str(choice), list(map(str, options)))
+                raise ValueError(f"{key}: {choice!r} is not an option; {fix}")
+    return seat

@@ -1,0 +1,174 @@
+"""Voting power: how often each agent's vote is the one that decides.
+
+A *swing* is a coalition that loses without an agent and wins with it. Banzhaf counts
+swings alike; Shapley-Shubik weighs each by the orders of joining that produce it.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from protocol.arithmetic import Weight, check_share, check_weight, exact
+from protocol.roster import Roster
+from simulation.intervals import Z
+
+MAX_MEMBERS = 10_000
+_MAX_LISTED = 16  # members whose coalitions can simply be listed
+_MAX_ADDITIONS = 3_000_000_000
+_MAX_CELLS = 50_000_000
+_DRAWS = 40_000_000  # orders of joining, times members
+
+Swings = dict[int, list[int]]  # for each weight, its holder's swings by coalition size
+Indices = dict[int, tuple[float, float]]  # for each weight: Banzhaf, Shapley-Shubik
+
+
+def power(
+    weights: Mapping[str, Weight] | Iterable[Weight],
+    quota: Weight | None = None,
+    *,
+    threshold: Weight = 0.5,
+    inclusive: bool = False,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Return each agent's Banzhaf and Shapley-Shubik index, in roster order.
+
+    A coalition wins if it holds ``quota``, or without one if it would be a consensus
+    against all the rest. ``error`` is the widest 95% margin, and 0 when ``exact``.
+    """
+    if not isinstance(weights, Mapping):
+        weights = {str(number): weight for number, weight in enumerate(weights, 1)}
+    if len(weights) > MAX_MEMBERS:
+        raise ValueError(f"more than the limit of {MAX_MEMBERS:,} members")
+    checked = {
+        name: check_weight(w, f"the weight of {name!r}") for name, w in weights.items()
+    }
+    roster = Roster(checked)
+    if quota is None:
+        passing = Roster(checked, check_share(threshold, "threshold"), inclusive).quota
+        needed = max(passing, (roster.total + roster.slack) // 2 + 1)
+    else:
+        needed = (
+            math.ceil(exact(check_weight(quota, "quota")) * roster.scale) - roster.slack
+        )
+    if not 0 < needed <= roster.total:
+        raise ValueError(
+            f"the quota must be above 0 and at most the total weight, {roster.total_weight}"
+        )
+    step = math.gcd(*roster.units)
+    units, needed = [each // step for each in roster.units], -(-needed // step)
+    swings = _count_swings(units, needed)
+    indices, error = (
+        (_indices(units, swings), 0.0) if swings else _estimate(units, needed, seed)
+    )
+    seats, spare = list(zip(roster.ids, units)), sum(units) - needed
+    return {
+        "agents": list(roster.ids),
+        "weights": roster.plain_weights,
+        "banzhaf": [indices[each][0] for each in units],
+        "shapley_shubik": [indices[each][1] for each in units],
+        "dictators": [name for name, own in seats if own >= needed and own > spare],
+        "veto": [name for name, own in seats if own > spare],
+        "dummies": [n for n, own in seats if not (any(swings[own]) if swings else own)],
+        "exact": bool(swings),
+        "error": error,
+    }
+
+
+def _count_swings(units: Sequence[int], needed: int) -> Swings | None:
+    size = len(units)
+    # A game and its dual have the same swings, and one has the smaller table.
+    needed = min(needed, sum(units) - needed + 1)
+    dearness = 1 if size <= 64 else 60  # beyond 64 bits, the counts are Python ints
+    cells = size * needed
+    lookups = len(set(units)) * size * size * 100
+    if cells < _MAX_CELLS and size * cells * dearness / 2 + lookups < _MAX_ADDITIONS:
+        return _swings_by_table(units, needed)
+    return _swings_by_listing(units, needed) if size <= _MAX_LISTED else None
+
+
+def _swings_by_table(units: Sequence[int], needed: int) -> Swings:
+    size = len(units)
+    # table[k, w]: how many coalitions of k members weigh w, for w short of winning.
+    table = np.zeros((size + 1, needed), np.uint64 if size <= 64 else object)
+    table[0, 0], reach = 1, 1
+    for joined, own in enumerate(sorted(units), 1):
+        if (width := min(reach, needed - own)) > 0:
+            for members in range(joined, 0, -1):
+                table[members, own : own + width] += table[members - 1, :width]
+        reach += own
+    np.cumsum(table, axis=1, out=table)
+
+    def without(own: int, members: int, most: int) -> int:
+        """Count coalitions of the others that weigh ``most`` or less."""
+        steps = range(min(members, most // own) + 1 if most >= 0 else 0)
+        return sum((-1) ** j * int(table[members - j, most - j * own]) for j in steps)
+
+    return {
+        own: [
+            own
+            and without(own, members, needed - 1)
+            - without(own, members, needed - 1 - own)
+            for members in range(size)
+        ]
+        for own in set(units)
+    }
+
+
+def _swings_by_listing(units: Sequence[int], needed: int) -> Swings:
+    swings = {}
+    for own in set(units):
+        others, coalitions = list(units), [(0, 0)]
+        others.remove(own)
+        for other in others:
+            coalitions += [
+                (k + 1, w + other) for k, w in coalitions if w + other < needed
+            ]
+        sizes = Counter(
+            members for members, weight in coalitions if weight + own >= needed
+        )
+        swings[own] = [sizes[members] for members in range(len(units))]
+    return swings
+
+
+def _indices(units: Sequence[int], swings: Swings) -> Indices:
+    size, every = len(units), sum(sum(swings[own]) for own in units)
+    orders = [size * math.comb(size - 1, members) for members in range(size)]
+    return {
+        own: (sum(counts) / every, float(sum(map(Fraction, counts, orders))))
+        for own, counts in swings.items()
+    }
+
+
+def _estimate(units: Sequence[int], needed: int, seed: int) -> tuple[Indices, float]:
+    """Sample orders of joining. Reweighted by coalition size, they give Banzhaf too."""
+    rng, size, total = np.random.default_rng(seed), len(units), sum(units)
+    distinct = sorted(set(units))
+    kinds = np.array(list(map({own: at for at, own in enumerate(distinct)}.get, units)))
+    # Whole numbers keep the sums exact; weights with more digits lose only their last.
+    shift = max(total.bit_length() - 62, 0)
+    amounts = np.array([own >> shift for own in distinct], np.int64)
+    mark = min(max(needed >> shift, 1), int(amounts[kinds].sum()))
+    pivots, places = [], []
+    for _ in range(40):
+        orders = rng.permuted(np.tile(kinds, (_DRAWS // 40 // size, 1)), axis=1)
+        place = (amounts[orders].cumsum(axis=1) >= mark).argmax(axis=1)
+        pivots.append(orders[np.arange(len(orders)), place])
+        places.append(place)
+    pivot, holders = np.concatenate(pivots), np.bincount(kinds)
+    log_orders = np.array(
+        [math.lgamma(k + 1) + math.lgamma(size - k) for k in range(size)]
+    )
+    rarity = log_orders[np.concatenate(places)]
+    shares, error = [], 0.0
+    for each in (np.exp(rarity.min() - rarity), np.ones(len(pivot))):
+        each /= each.sum()
+        share = np.bincount(pivot, each, len(distinct))
+        squares = np.bincount(pivot, each**2, len(distinct))
+        variance = squares * (1 - share) ** 2 + (squares.sum() - squares) * share**2
+        error = max(error, float((Z * np.sqrt(variance.clip(0)) / holders).max()))
+        shares.append((share / holders).tolist())
+    return dict(zip(distinct, zip(*shares))), error

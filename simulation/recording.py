@@ -1,0 +1,189 @@
+"""Recorded votes and their truth, as arrays."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol.answers import same_answer
+from simulation.files import AnyPath
+from simulation.tables import Table, clean, read_table
+
+Ints = NDArray[np.intp]
+Floats = NDArray[np.float64]
+VotesSource = AnyPath | Iterable[Sequence[Any]]
+TruthSource = AnyPath | Mapping[Any, Any]
+
+BLANK = -1
+MAX_VOTERS = 100_000
+_NOT_VOTERS = ("item", "id", "question", "truth")
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One entry for each vote in ``item``, ``voter`` and ``label``, sorted by the first two.
+
+    They index ``items``, ``voters`` and ``labels``, which are sorted, so the order of a
+    file's rows changes nothing. ``truth`` has each item's label. BLANK stands for none.
+    Labels are compared, and sorted, as the answers of an open vote are.
+    """
+
+    items: list[str]
+    voters: list[str]
+    labels: list[Any]
+    item: Ints
+    voter: Ints
+    label: Ints
+    truth: Ints
+    notes: list[str]
+
+    def per_voter(self, values: NDArray[Any]) -> Floats:
+        """Sum a figure that each vote has, by voter."""
+        return np.asarray(np.bincount(self.voter, values, len(self.voters)), float)
+
+    def fingerprints(self) -> list[str]:
+        """Return ``id:truth``, hashed, for each item that has a truth."""
+        marks = [_hash(_canonical(label), 2) for label in self.labels]
+        pairs = zip(self.items, self.truth.tolist())
+        return [f"{_hash(item, 6)}:{marks[at]}" for item, at in pairs if at != BLANK]
+
+    def scored(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Return which votes answer an item that has a truth, and which of them are right."""
+        truth = self.truth[self.item]
+        answered = (truth != BLANK) & (self.label != BLANK)
+        return answered, answered & (self.label == truth)
+
+
+def _hash(text: str, size: int) -> str:
+    return blake2b(ascii(text).encode(), digest_size=size).hexdigest()
+
+
+def _canonical(label: Any) -> str:
+    return label if isinstance(label, str) else repr(float(label))
+
+
+def _text(value: Any) -> str:
+    return (
+        "" if value is None or value != value else str(value)
+    )  # pylint: disable=R0124
+
+
+def _label_key(text: str) -> tuple[bool, Any] | None:
+    key = same_answer(clean(text))
+    return None if key == "" else (isinstance(key, str), key)
+
+
+class _Column:
+    """Numbers each distinct cell as it goes by, so that each is cleaned only once."""
+
+    def __init__(self) -> None:
+        self.codes: dict[str, int] = defaultdict(count().__next__)
+        self._parts = [np.empty(0, np.intp)]
+
+    def extend(self, cells: Sequence[str]) -> None:
+        """Append cells."""
+        codes = map(self.codes.__getitem__, cells)
+        self._parts.append(np.fromiter(codes, np.intp, len(cells)))
+
+    def index(self, key: Callable[[str], Hashable]) -> tuple[list[Any], Ints]:
+        """Return the sorted keys of the cells, and each cell's place among them."""
+        keys: list[Any] = list(map(key, self.codes))
+        ordered = sorted(set(keys) - {None})
+        places = dict(zip(ordered, count()))
+        place = np.array([places.get(each, BLANK) for each in keys], np.intp)
+        return ordered, place[np.concatenate(self._parts)]
+
+
+def read_recording(votes: VotesSource, truth: TruthSource | None) -> Recording:
+    """Read votes from a table or ``(item, voter, vote)`` rows, and truth from a table or dict."""
+    source = str(votes) if isinstance(votes, (str, os.PathLike)) else "votes"
+    columns = _Column(), _Column(), _Column()
+    for block in _blocks(votes):
+        for column, cells in zip(columns, block):
+            column.extend(cells)
+    (items, item), (voters, voter) = columns[0].index(clean), columns[1].index(clean)
+    if not items:
+        raise ValueError(f"{source}: there are no votes")
+    if "" in (items[0], voters[0]):
+        raise ValueError(f"{source}: a row has no {'voter' if items[0] else 'item'}")
+    if len(voters) > MAX_VOTERS:
+        raise ValueError(f"{source}: more than the limit of {MAX_VOTERS:,} voters")
+    known = {} if truth is None else _read_truth(truth)
+    columns[2].extend([known.get(name, "") for name in items])
+    labels, both = columns[2].index(_label_key)
+    label, truths = both[: len(item)], both[len(item) :]
+    notes = []
+    if truth is not None:
+        if (truths == BLANK).all():
+            raise ValueError(
+                f"{source}: none of its items, such as {items[0]!r}, has a truth"
+            )
+        if unvoted := len(known.keys() - items):
+            notes.append(
+                f"{unvoted:,} items have a truth but no votes, and are left out."
+            )
+    order = np.argsort(item * len(voters) + voter, kind="stable")
+    item, voter, label = item[order], voter[order], label[order]
+    again = np.append(False, (np.diff(item) == 0) & (np.diff(voter) == 0))
+    for at in np.flatnonzero(again & (label != np.roll(label, 1)))[:1]:
+        raise ValueError(
+            f"{source}: {voters[voter[at]]!r} has two different votes on item "
+            f"{items[item[at]]!r}; keep one, or name the two as different voters"
+        )
+    kept = (array[~again] for array in (item, voter, label))
+    return Recording(items, voters, [key for _, key in labels], *kept, truths, notes)
+
+
+def _item_column(table: Table) -> int:
+    if not {"item", "id"} & table.columns.keys():
+        table.require(["item"])
+    return table.columns.get("item", table.columns.get("id", 0))
+
+
+def _blocks(votes: VotesSource) -> Iterator[Sequence[Sequence[str]]]:
+    """Yield the item, voter and vote columns, some rows at a time."""
+    if not isinstance(votes, (str, os.PathLike)):
+        rows = iter(votes)
+        while block := list(islice(rows, 512)):
+            if any(isinstance(row, (str, Mapping)) or len(row) != 3 for row in block):
+                raise TypeError(
+                    "votes must be a file's path, or (item, voter, vote) rows"
+                )
+            yield [list(map(_text, cells)) for cells in zip(*block)]
+        return
+    with read_table(Path(votes), [], ["item", "id", "voter", "vote"]) as table:
+        at, columns = _item_column(table), table.columns
+        if is_long := bool({"voter", "vote"} & columns.keys()):
+            table.require(["voter", "vote"])
+        while block := list(islice(table.rows, 512)):
+            cells = list(zip(*block))
+            if is_long:
+                yield cells[at], cells[columns["voter"]], cells[columns["vote"]]
+                continue
+            for name, place in columns.items():
+                if name not in _NOT_VOTERS:
+                    yield cells[at], [table.header[place]] * len(block), cells[place]
+
+
+def _read_truth(truth: TruthSource) -> dict[str, str]:
+    if not isinstance(truth, (str, os.PathLike)):
+        return {_text(item).strip(): _text(label) for item, label in truth.items()}
+    known: dict[str, str] = {}
+    with read_table(Path(truth), ["truth"], ["item", "id"]) as table:
+        at, truth_at = _item_column(table), table.columns["truth"]
+        for row in table.rows:
+            item, label = clean(row[at]), row[truth_at]
+            if not item:
+                raise table.error("the item is empty")
+            if label.strip():
+                first = known.setdefault(item, label)
+                if first != label and _label_key(first) != _label_key(label):
+                    raise table.error(f"item {item!r} has two different truths")
+    return known
