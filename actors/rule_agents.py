@@ -1,8 +1,8 @@
 """Agents that follow simple rules. They keep no state, so votes cannot mix in them."""
 
 from collections.abc import Sequence
-from hashlib import blake2b
 from typing import Any
+from zlib import crc32
 
 from actors.agent import Ballot, RuleAgent
 from protocol.arithmetic import Weight, check_count, check_number
@@ -28,9 +28,6 @@ class _Opinionated(RuleAgent):  # pylint: disable=abstract-method
         if self.reason and choice == self.initial_opinion:
             return Ballot(choice, self.reason)
         return choice
-
-    def _held(self, call: Call) -> Any:
-        return call.previous.get(self.agent_id, self.initial_opinion)
 
 
 class StaticAgent(_Opinionated):
@@ -90,22 +87,25 @@ class FollowerAgent(_Opinionated):
         **settings: Any,
     ) -> None:
         super().__init__(agent_id, weight, initial_opinion, **settings)
-        name = f"the probability of agent {agent_id!r}"
-        if not 0 <= check_number(probability, name) <= 1:
-            raise ValueError(f"{name} must be between 0 and 1, not {probability!r}")
+        if not 0 <= check_number(probability, "probability") <= 1:
+            raise ValueError(
+                f"the probability of agent {agent_id!r} must be from 0 to 1"
+            )
         self.probability, self.seed = probability, seed
 
     def choose(self, call: Call) -> Any:
-        held = self._held(call)
-        if call.tallies and not call.tied:
-            leader = next(iter(call.tallies))
-            if leader != held and self._draw(call) < self.probability:
-                held = leader
-        return self._ballot(held)
-
-    def _draw(self, call: Call) -> float:
-        key = ascii((self.seed, self.agent_id, call.question, call.round)).encode()
-        return int.from_bytes(blake2b(key, digest_size=6).digest()) / 2**48
+        held = call.previous.get(self.agent_id, self.initial_opinion)
+        if (
+            call.tallies
+            and not call.tied
+            and (leader := next(iter(call.tallies))) != held
+        ):
+            key = f"{self.seed} {call.round} {self.agent_id!a}{call.question!a}"
+            # A CRC is linear; squaring and scaling it makes agents' draws independent.
+            crc = crc32(key.encode())
+            draw = crc * crc * 0x9E3779B97F4A7C15 % 2**64 / 2**64
+            held = leader if draw < self.probability else held
+        return self._ballot(held) if self.reason else held
 
 
 class PersuadableAgent(_Opinionated):
@@ -126,7 +126,7 @@ class PersuadableAgent(_Opinionated):
         self.persuaded_by = check_count(persuaded_by, f"persuaded_by of {agent_id!r}")
 
     def choose(self, call: Call) -> Any:
-        held = self._held(call)
+        held = call.previous.get(self.agent_id, self.initial_opinion)
         heard = [argument.vote for argument in call.arguments if argument.vote != held]
         if heard:
             best = max(call.tied, key=heard.count)

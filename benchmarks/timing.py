@@ -2,6 +2,8 @@
 
 import gc
 import statistics
+import subprocess
+import sys
 import time
 
 
@@ -36,7 +38,15 @@ def table(header, rows):
     print(flush=True)
 
 
-def peak_megabytes():
-    """Return the most memory that this process has held (Linux)."""
+def megabytes(field="VmHWM"):
+    """Return this process's peak memory, or with VmRSS its present one. Linux only."""
     with open("/proc/self/status", encoding="ascii") as status:
-        return next(int(l.split()[1]) for l in status if l.startswith("VmHWM")) / 1024
+        return next(int(line.split()[1]) for line in status if field in line) // 1024
+
+
+def in_fresh_process(code):
+    """Run Python code by itself; return its seconds, start-up included, and peak MB."""
+    report = "import atexit, benchmarks.timing as t; atexit.register(lambda: print(t.megabytes()))"
+    command = [sys.executable, "-c", f"{report}\n{code}"]
+    seconds, done = timed(subprocess.run, command, stdout=subprocess.PIPE, check=True)
+    return seconds, int(done.stdout.split()[-1])

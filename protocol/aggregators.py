@@ -163,10 +163,9 @@ class ThresholdAggregator(Aggregator):
 
     def aggregate(self, votes: Sequence[CountedVote]) -> Choice:
         votes = Votes.of(votes)
-        leader = votes.sole_leader(votes.sums)
-        if votes.sums[leader] < votes.roster.quota:
-            raise NoConsensusError("the leader is short", leaders=(leader,))
-        return leader
+        if max(votes.sums.values()) < votes.roster.quota:
+            raise NoConsensusError("no option passes the threshold")
+        return votes.sole_leader(votes.sums)
 
     def shortfall(self, roster: Roster, first: int, second: int, unheard: int) -> int:
         to_lead = _to_lead_for_sure(roster, first, second, unheard)

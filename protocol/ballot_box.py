@@ -33,22 +33,22 @@ class BallotBox:
         self.ballots: list[Vote | None] = [None] * len(roster.ids)
         self.keys: list[Any] = [None] * len(roster.ids)
         self.sums: dict[Any, int] = {}
-        self.abstained = self.tokens = self.asked = 0
+        self.abstained = self.tokens = self._asked = 0
         self._race = None if rules.collect == "all" else _Race(rules, roster)
 
     def ask(self) -> bool:
         """Put the next wave of agents in ``pending``. False means the round is over."""
         roster, race = self.roster, self._race
-        if self.asked == len(roster.ids):
+        if self._asked == len(roster.ids):
             return False
         if race is None or self._rules.collect == "fastest":
-            self.pending, self.asked = roster.seats.copy(), len(roster.ids)
+            self.pending, self._asked = roster.seats.copy(), len(roster.ids)
             return True
         needed, order = race.shortfall(), roster.cheapest_first
-        while needed > 0 and self.asked < len(order):
-            seat = order[self.asked]
+        while needed > 0 and self._asked < len(order):
+            seat = order[self._asked]
             self.pending[roster.ids[seat]] = seat
-            self.asked += 1
+            self._asked += 1
             needed -= roster.units[seat]
         return bool(self.pending)
 

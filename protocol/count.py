@@ -29,6 +29,7 @@ class Count:
             for listed, units in lists.items():
                 for option in listed if form.kind == "approval" else listed[:1]:
                     sums[option] = sums.get(option, 0) + units
+        # The sort is stable, so equal tallies stay in the options' order.
         order = form.in_order(sums)
         order.sort(key=sums.__getitem__, reverse=True)
         self.units: dict[Choice, int] = {option: sums[option] for option in order}
@@ -36,12 +37,20 @@ class Count:
 
     def tallies(self) -> dict[Choice, float]:
         """Return the weight behind each option, heaviest first."""
-        return dict(zip(self.units, map(self.box.roster.amount, self.units.values())))
+        roster, units = self.box.roster, self.units
+        return (
+            units.copy()
+            if roster.whole
+            else {o: units[o] / roster.scale for o in units}
+        )
 
     def previous(self) -> dict[str, Any]:
         """Return each counted vote by its agent."""
-        seats = zip(self.box.roster.ids, self.votes.choices)
-        return {agent_id: choice for agent_id, choice in seats if choice is not None}
+        choices = self.votes.choices
+        seats = zip(self.box.roster.ids, choices)
+        return dict(
+            (s for s in seats if s[1] is not None) if None in choices else seats
+        )
 
     def arguments(self) -> tuple[Argument, ...]:
         """Return the reasons given for the tied options."""

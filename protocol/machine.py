@@ -40,7 +40,7 @@ from numbers import Number
 from types import MappingProxyType
 from typing import Any
 
-from protocol.answers import BallotForm, check_options, plain
+from protocol.answers import check_options, plain
 from protocol.ballot_box import BallotBox, Observer
 from protocol.count import Count
 from protocol.events import RoundClosed, RoundOpened, VoteEnded
@@ -81,7 +81,7 @@ class VoteMachine:
 
     ``observer`` is handed each event. ``recorded`` votes, from an earlier run of the
     same vote, are counted in place of asking their agents. If the aggregator fails,
-    the vote is aborted and ``error`` says why.
+    the vote is aborted and ``error`` says why. ``calls`` counts the agents asked.
     """
 
     def __init__(
@@ -94,9 +94,8 @@ class VoteMachine:
     ) -> None:
         self.rules, self.roster, self.vote_id = rules, roster, call.vote_id
         self._observer, self._recorded = observer, recorded
-        form = BallotForm(call.options, call.ballot, rules.normalize)
-        self.box = BallotBox(rules, roster, form, call, observer)
-        self.round = 1
+        self.box = BallotBox(rules, roster, rules.form(call.options), call, observer)
+        self.round, self.calls = 1, 0
         self.counts: list[Count] = []
         self.ending: Ending | None = None
         self.error: BaseException | None = None
@@ -135,14 +134,13 @@ class VoteMachine:
         return self._end(self._abort("cancelled"))
 
     def play(self, answer: Callable[[str, Call], Vote]) -> Ending:
-        """Run the whole vote with agents that answer at once."""
+        """Run the whole vote. ``answer`` gives an agent's VOTE on a call at once."""
         agent_ids, message = self.start()
         while isinstance(message, Call):
-            call = message
             for agent_id in agent_ids:
-                if send := self.receive(answer(agent_id, call)):
-                    agent_ids, message = send
+                if self.box.accept(answer(agent_id, message)):
                     break
+            agent_ids, message = self._advance()
         return message
 
     def support(self) -> int:
@@ -165,7 +163,7 @@ class VoteMachine:
             "vote_id": self.vote_id,
             "status": won.status if won else "aborted",
             "winner": won.winner if won else None,
-            "consensus": self._is_consensus(support),
+            "consensus": self.is_consensus(support),
             "support": support / roster.total,
             "rounds": self.round,
             "tie_broken": bool(won and last.tied),
@@ -176,7 +174,8 @@ class VoteMachine:
             "history": history,
         }
 
-    def _is_consensus(self, support: int) -> bool:
+    def is_consensus(self, support: int) -> bool:
+        """Say whether rule 3 holds for a winner with this much support."""
         ending, roster = self.ending, self.roster
         if not isinstance(ending, Result) or ending.status != "decided":
             return False
@@ -193,6 +192,7 @@ class VoteMachine:
                     return self._end(ending)
                 self._retry()
             elif not (self._recorded and self._replay()):
+                self.calls += len(box.pending)
                 return tuple(box.pending), box.call
 
     def _replay(self) -> bool:

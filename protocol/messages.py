@@ -83,3 +83,11 @@ class Abort(NamedTuple):
 
 Ending = Result | Abort
 Message = Call | Vote | Result | Abort
+
+MESSAGE_TYPES: dict[type[Message], str] = {
+    StartVote: "START_VOTE",
+    Vote: "VOTE",
+    Retry: "RETRY",
+    Result: "RESULT",
+    Abort: "ABORT",
+}

@@ -1,6 +1,6 @@
 """Who votes, with what weight, and how much weight each rule asks for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, TypeVar
@@ -48,29 +48,34 @@ class Roster:
         self.seats = dict(zip(self.ids, range(len(self.ids))))
         self.weights = tuple(weights.values())
         kinds = set(map(type, self.weights))
-        self._whole, self._rough = kinds == {int}, float in kinds
-        self.units, self.scale = to_units(self.weights)
+        self.whole, self._rough = kinds == {int}, float in kinds
+        self.units, self.scale = (
+            (list(map(int, self.weights)), 1) if self.whole else to_units(self.weights)
+        )
         self.total = sum(self.units)
         if not self.total:
             raise ValueError("the agents' weights must add up to more than 0")
         try:
-            self.total_weight = self.amount(self.total)
+            self.total_weight = self.total if self.whole else self.total / self.scale
         except OverflowError:
             raise ValueError("the agents' weights add up to infinity") from None
-        self.plain_weights = list(map(self.amount, self.units))
         self.slack = self.total // _FLOAT_PARTS if self._rough else 0
         self.quota = self._least(threshold, inclusive)
         self.quorum = self._least(quorum, inclusive=False)
         self._costs = costs or {}
 
-    def amount(self, units: int) -> float:
-        """Turn units back into weight: an int if all weights are, else a float."""
-        return units if self._whole else units / self.scale
+    @cached_property
+    def plain_weights(self) -> Sequence[float]:
+        """The weights as results show them: ints if all are, else floats."""
+        return self.units if self.whole else [each / self.scale for each in self.units]
 
     def leaders(self, scores: Mapping[_Option, int]) -> list[_Option]:
         """Return the options that share the top score."""
-        floor = max(scores.values(), default=0) - self.slack
-        return [option for option, units in scores.items() if units >= floor]
+        floor, leaders = max(scores.values() or (0,)) - self.slack, []
+        for option, units in scores.items():
+            if units >= floor:
+                leaders.append(option)
+        return leaders
 
     @cached_property
     def cheapest_first(self) -> list[int]:

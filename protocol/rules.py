@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import Any, Literal, get_args
 
 from protocol.aggregators import Aggregates, Aggregator, ThresholdAggregator
-from protocol.answers import Normalize
+from protocol.answers import BallotForm, Normalize
 from protocol.arithmetic import Weight, check_count, check_seconds, check_share
+from protocol.messages import Choice
 from protocol.roster import Roster
 
 Collect = Literal["all", "fastest", "cheapest"]
@@ -70,6 +71,13 @@ class Rules:
         self.hooks = (
             self.aggregator if isinstance(self.aggregator, Aggregator) else Aggregator()
         )
+        self._form = BallotForm((), self.hooks.ballot, normalize)
+
+    def form(self, options: tuple[Choice, ...]) -> BallotForm:
+        """Return the ballot form for checked options. The last one is kept for reuse."""
+        if (form := self._form).options is not options:
+            form = self._form = BallotForm(options, self.hooks.ballot, self.normalize)
+        return form
 
     def seat(
         self, weights: Mapping[str, Weight], costs: Mapping[str, Weight] | None = None

@@ -147,7 +147,7 @@ def _replay(recording: Recording, weights: Sequence[Weight]) -> tuple[Mask, Floa
                 ending := machine.play(partial(answer, given, roster.seats)), Result
             ):
                 winner = ending.winner
-            asked = machine.box.asked
+            asked = machine.calls
         right.append(winner == spelled[truth])
         calls.append(asked)
     return np.array(right), np.array(calls, float)

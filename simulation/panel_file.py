@@ -3,78 +3,21 @@
 import hashlib
 import importlib
 import sys
-from fractions import Fraction
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
-
-from pydantic import BeforeValidator
+from typing import Any, NamedTuple
 
 from actors import rule_agents
 from actors.agent import Agent
 from actors.failures import describe
 from actors.function_agent import FunctionAgent
 from actors.human import HumanAgent
-from protocol import aggregators, numeric, ranked
 from protocol.answers import check_options
 from protocol.arithmetic import check_weight
 from protocol.messages import Choice
 from protocol.roster import check_agent_id
-from protocol.rules import Collect, Rules
+from protocol.rules import Rules
+from simulation.rules_table import RulesTable
 from simulation.toml_files import Strict, read_toml, suggest, validate, within
-
-MAX_ROUNDS = 1000
-AGGREGATORS: dict[str, type[aggregators.Aggregator]] = {
-    "threshold": aggregators.ThresholdAggregator,
-    "majority": aggregators.MajorityAggregator,
-    "weighted": aggregators.WeightedAggregator,
-    "unanimous": aggregators.UnanimousAggregator,
-    "average": numeric.AverageAggregator,
-    "median": numeric.MedianAggregator,
-    "approval": ranked.ApprovalAggregator,
-    "borda": ranked.BordaAggregator,
-    "instant_runoff": ranked.InstantRunoffAggregator,
-    "schulze": ranked.SchulzeAggregator,
-}
-
-
-def _fraction(value: Any) -> Any:
-    try:
-        above, below = value.split("/")
-        return float(Fraction(int(above), int(below)))
-    except (AttributeError, ValueError, ArithmeticError):
-        return value
-
-
-Share = Annotated[float, BeforeValidator(_fraction)]  # 0.5, or "2/3"
-
-
-class RulesTable(Strict):
-    """The ``[rules]`` of a panel. What is left out takes the default of ``Rules``."""
-
-    threshold: Share | None = None
-    inclusive: bool | None = None
-    max_rounds: int | None = None
-    timeout: float | None = None
-    quorum: Share | None = None
-    force: bool | None = None
-    collect: Collect | None = None
-    aggregator: str = "threshold"
-    tolerance: float | None = None
-
-    def settings(self) -> dict[str, Any]:
-        """Return these rules as keyword arguments for ``Rules``."""
-        given = {
-            n: v for n in RulesTable.model_fields if (v := getattr(self, n)) is not None
-        }
-        name = given.pop("aggregator")
-        if name not in AGGREGATORS:
-            raise ValueError(f"aggregator: unknown; {suggest(name, list(AGGREGATORS))}")
-        tolerance = [given.pop("tolerance")] if "tolerance" in given else []
-        if tolerance and AGGREGATORS[name].ballot != "number":
-            raise ValueError('tolerance: needs aggregator = "average" or "median"')
-        if given.get("max_rounds", 0) > MAX_ROUNDS:
-            raise ValueError(f"max_rounds: the limit is {MAX_ROUNDS:,}")
-        return given | {"aggregator": AGGREGATORS[name](*tolerance)}
 
 
 class _Seat(Strict):

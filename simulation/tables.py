@@ -166,16 +166,19 @@ def clean(cell: str) -> str:
 
 def guard(text: str) -> str:
     """Keep a spreadsheet from running ``text`` as a formula."""
-    return f"'{text}" if _FORMULA.match(text) and not NUMBER.fullmatch(text) else text
+    safe = text.isalnum() or not _FORMULA.match(text) or NUMBER.fullmatch(text)
+    return text if safe else f"'{text}"
 
 
 class TableWriter:
     """Writes rows as CSV, or as JSON Lines if the file's name says so."""
 
-    def __init__(self, path: Path, file: TextIO, columns: Sequence[str]) -> None:
+    def __init__(
+        self, path: Path, file: TextIO, columns: Sequence[str], header: bool = True
+    ) -> None:
         self._file, self._columns = file, columns
         self._csv = None if is_json_lines(path) else csv.writer(file)
-        if self._csv:
+        if self._csv and header:
             self._csv.writerow(columns)
 
     def write(self, row: Sequence[Any], **more: Any) -> None:

@@ -1,0 +1,111 @@
+"""Sweeps: speed beside Mesa, scaling, memory, faults. python -m benchmarks.simulation"""
+
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import mesa
+
+from benchmarks.timing import in_fresh_process, table, timed
+from consensus import sweep
+from tests.test_simulation import check_faulty_runs
+
+# Five agents with random weights and many options, so most runs take all three rounds.
+MODEL = {"size": 5, "options": 26, "competence": 0.04, "weights": "uniform"}
+MODEL |= {"rule": "follower", "follow": 0.03}
+
+
+class Voter(mesa.Agent):
+    """MODEL's agent."""
+
+    def __init__(self, model):
+        super().__init__(model)
+        self.weight = self.random.randint(1, 100)
+        wrong = self.random.random() >= MODEL["competence"]
+        self.opinion = (model.truth + wrong * self.random.randint(1, 25)) % 26
+
+    def step(self):
+        if self.model.leader is not None and self.random.random() < MODEL["follow"]:
+            self.opinion = self.model.leader
+
+
+class Panel(mesa.Model):
+    """MODEL, with nothing in it but what a row needs."""
+
+    def __init__(self, seed):
+        super().__init__(rng=seed)
+        self.truth, self.leader, self.winner = self.random.randrange(26), None, None
+        Voter.create_agents(self, MODEL["size"])
+        self.datacollector = mesa.DataCollector({"winner": "winner", "rounds": "steps"})
+
+    def step(self):
+        self.agents.do("step")
+        tallies = Counter()
+        for agent in self.agents:
+            tallies[agent.opinion] += agent.weight
+        (self.winner, top), *rest = tallies.most_common(2)
+        self.leader = None if rest and rest[0][1] == top else self.winner
+        self.running = 2 * top <= tallies.total() and self.steps < 3
+        self.datacollector.collect(self)
+
+
+def ours(runs, jobs=1):
+    """Sweep MODEL into a file, and return the mean rounds."""
+    with tempfile.TemporaryDirectory() as folder:
+        plan = {"repeats": runs, "grid": MODEL}
+        return sweep(plan, Path(folder, "runs.csv"), jobs=jobs)[0]["rounds"]["mean"]
+
+
+def theirs(runs):
+    """Run MODEL under Mesa, and return the mean rounds."""
+    rows = mesa.batch_run(Panel, {"seed": range(runs)}, display_progress=False)
+    return sum(row["rounds"] for row in rows) / len(rows)
+
+
+def alone(run, runs):
+    """Time ``run`` in a process of its own, imports aside.
+
+    Mesa keeps every model that it has run, which would slow whatever came after it.
+    """
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        pool.submit(run, 10).result()
+        return pool.submit(timed, run, runs).result()
+
+
+def main():
+    """Print the tables."""
+    rows = []
+    for runs in (5_000, 50_000):
+        laps = [[alone(run, runs) for run in (ours, theirs)] for _ in range(5)]
+        (us, rounds), (them, their_rounds) = (sorted(each)[2] for each in zip(*laps))
+        rates = (f"{runs / seconds:,.0f}" for seconds in (us, them))
+        rows.append(
+            [
+                f"{runs:,}",
+                *rates,
+                f"{them / us:.1f}x",
+                f"{rounds:.2f}, {their_rounds:.2f}",
+            ]
+        )
+    table(["Runs", "Ours, a second", "Mesa batch_run", "Ratio", "Mean rounds"], rows)
+    if "quick" in sys.argv:
+        return
+    one, two = (timed(ours, 400_000, jobs, repeats=2)[0] for jobs in (1, 2))
+    table(
+        ["400,000 runs, 1 process", "2", "Gain"],
+        [[f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}x"]],
+    )
+    call = "import consensus; consensus.sweep({{'repeats': {}, 'grid': {}}}, jobs=1)"
+    sizes = (10_000, 100_000, 1_000_000)
+    table(
+        ["Runs", "Peak MB"],
+        ([f"{n:,}", in_fresh_process(call.format(n, MODEL))[1]] for n in sizes),
+    )
+    print("Runs with faults, all checked:", dict(check_faulty_runs(100_000)))
+
+
+if __name__ == "__main__":
+    main()

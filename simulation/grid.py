@@ -1,0 +1,119 @@
+"""A sweep's plan: a grid of scenarios times repeats, with its runs numbered from 0."""
+
+import io
+import math
+import os
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from protocol.messages import Result
+from simulation.files import AnyPath
+from simulation.scenario import Scenario
+from simulation.tables import TableWriter
+from simulation.toml_files import Strict, read_toml, validate, within
+
+MAX_RUNS = 100_000_000
+MAX_CELLS = 100_000
+_OUTCOMES = (
+    "status",
+    "winner",
+    "truth",
+    "correct",
+    "rounds",
+    "support",
+    "calls",
+    "seconds",
+)
+
+
+class Plan(Strict):
+    """A sweep file. In ``grid``, a list is varied and any other value is fixed."""
+
+    repeats: Annotated[int, Field(ge=1)] = 100
+    seed: Annotated[int, Field(ge=0)] = 0
+    grid: dict[str, Any] = {}
+
+    def axes(self) -> dict[str, list[Any]]:
+        """Return each parameter's values."""
+        return {n: v if isinstance(v, list) else [v] for n, v in self.grid.items()}
+
+    def cells(self) -> int:
+        """Return how many scenarios there are."""
+        return math.prod(map(len, self.axes().values()))
+
+    def parameters(self, cell: int) -> dict[str, Any]:
+        """Return one cell's values. The last parameter varies fastest."""
+        chosen = {}
+        for name, values in reversed(self.axes().items()):
+            cell, place = divmod(cell, len(values))
+            chosen[name] = values[place]
+        return dict(reversed(chosen.items()))
+
+    def scenario(self, cell: int) -> Scenario:
+        """Return one cell's scenario."""
+        return validate(Scenario, self.parameters(cell))
+
+    def seed_of(self, run: int) -> int:
+        """Return the seed of one run, which no run under another sweep seed has."""
+        return self.seed * MAX_RUNS + run
+
+    def columns(self) -> list[str]:
+        """Return the names of a row's cells."""
+        return ["run", "seed", *self.grid, *_OUTCOMES]
+
+
+def read_plan(source: AnyPath | Mapping[str, Any]) -> Plan:
+    """Read a sweep file, or its content, and check every cell."""
+    is_path = isinstance(source, (str, os.PathLike))
+    data = (
+        read_toml(Path(source))
+        if isinstance(source, (str, os.PathLike))
+        else dict(source)
+    )
+    with within(source if is_path else "sweep"):
+        if misplaced := sorted(data.keys() & Scenario.model_fields):
+            raise ValueError(f"{misplaced[0]}: put it under a [grid] line")
+        plan = validate(Plan, data)
+        if plan.cells() > MAX_CELLS or plan.cells() * plan.repeats > MAX_RUNS:
+            raise ValueError(
+                f"the limits are {MAX_CELLS:,} cells and {MAX_RUNS:,} runs"
+            )
+        with within("grid"):
+            for name, values in plan.axes().items():
+                if not values:
+                    raise ValueError(f"{name}: the list is empty; give it a value")
+            for cell in range(plan.cells()):
+                plan.scenario(cell)
+    return plan
+
+
+def run_rows(plan: Plan, runs: range, out: Path) -> tuple[str, dict[int, Counter[str]]]:
+    """Return some runs' rows as text for the file ``out``, and their sums by cell."""
+    text, sums = io.StringIO(), {}
+    writer = TableWriter(out, text, plan.columns(), header=False)
+    for cell in range(runs[0] // plan.repeats, runs[-1] // plan.repeats + 1):
+        scenario, values = plan.scenario(cell), plan.parameters(cell).values()
+        first, outcomes = cell * plan.repeats, []
+        for number in range(
+            max(first, runs.start), min(first + plan.repeats, runs.stop)
+        ):
+            seed = plan.seed_of(number)
+            machine, truth, seconds, _ = scenario.run(seed, trace=False)
+            won = machine.ending if isinstance(machine.ending, Result) else None
+            status, winner = (won.status, won.winner) if won else ("aborted", None)
+            units, rounds, correct = machine.support(), machine.round, winner == truth
+            support = units / machine.roster.total
+            calls = machine.calls
+            outcome = status, winner, truth, int(correct), rounds, support, calls
+            writer.write((number, seed, *values, *outcome, seconds))
+            outcomes.append((status, correct, machine.is_consensus(units), rounds))
+        sums[cell] = total = Counter[str]()
+        for (status, correct, consensus, rounds), times in Counter(outcomes).items():
+            each = {"runs": 1, status: 1, "accuracy": correct, "consensus": consensus}
+            each |= {"rounds": rounds, "rounds_squared": rounds * rounds}
+            total.update({name: value * times for name, value in each.items()})
+    return text.getvalue(), sums

@@ -1,0 +1,74 @@
+"""A sweep's summary as a picture."""
+
+import math
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from actors.failures import needs_extra
+
+with needs_extra("plot"):
+    from matplotlib.backend_bases import FigureCanvasBase
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import PercentFormatter
+
+MAX_LINES = 30
+_TITLES = {
+    "accuracy": "Accuracy",
+    "consensus": "Consensus",
+    "rounds": "Mean rounds",
+    "forced": "Forced",
+    "aborted": "Aborted",
+}
+
+
+def check_plot(path: Path, axes: dict[str, list[Any]]) -> None:
+    """Refuse a picture that cannot be drawn, before the sweep is run."""
+    if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+        raise ValueError(f"{path}: name the plot .png, .svg or .pdf")
+    if math.prod(len(axes[name]) for name in _varied(axes)[1:]) > MAX_LINES:
+        raise ValueError(f"a plot holds up to {MAX_LINES} lines; vary fewer parameters")
+
+
+def _varied(axes: dict[str, list[Any]]) -> list[str]:
+    """Return the parameters that vary; the one with most values goes along the x axis."""
+    return sorted((n for n in axes if len(axes[n]) > 1), key=lambda n: -len(axes[n]))
+
+
+def plot_sweep(
+    path: Path, axes: dict[str, list[Any]], cells: list[dict[str, Any]]
+) -> None:
+    """Draw each measure with its 95% interval."""
+    across, *others = _varied(axes) or [""]
+    lines = defaultdict(list)
+    for cell in cells:
+        lines[", ".join(f"{n} = {cell['parameters'][n]}" for n in others)].append(cell)
+    figure = Figure(figsize=(12, 7), layout="constrained")
+    *panels, key = figure.subplots(2, 3).flat
+    for panel, (measure, title) in zip(panels, _TITLES.items()):
+        for number, (label, line) in enumerate(lines.items()):
+            points = [
+                (cell["parameters"].get(across, ""), cell[measure]) for cell in line
+            ]
+            if not any(isinstance(x, (str, bool)) for x, _ in points):
+                points.sort(key=lambda point: point[0])
+            else:
+                points = [(str(x), figures) for x, figures in points]
+            xs, colour = [x for x, _ in points], f"C{number % 10}"
+            style = "o" + ("-", "--", ":")[number // 10]
+            panel.plot(
+                xs, [y["mean"] for _, y in points], style, c=colour, ms=4, label=label
+            )
+            panel.vlines(
+                xs, *zip(*(y["interval"] for _, y in points)), colour, alpha=0.6
+            )
+        panel.set(title=title, xlabel=across)
+        panel.grid(alpha=0.25)
+        panel.spines[["top", "right"]].set_visible(False)
+        if measure != "rounds":
+            panel.yaxis.set_major_formatter(PercentFormatter(1))
+    key.axis("off")
+    note = f"{cells[0]['runs']:,} runs a point, with 95% intervals"
+    handles, labels = panels[0].get_legend_handles_labels()
+    key.legend(handles, labels, title=note, loc="center", frameon=False)
+    figure.savefig(path, dpi=120)

@@ -1,0 +1,126 @@
+"""Running a plan on any executor, with rows in order and none lost or repeated."""
+
+import os
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import closing
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from protocol.arithmetic import check_count
+from simulation.files import AnyPath, check_outputs, open_for_writing
+from simulation.grid import Plan, read_plan, run_rows
+from simulation.intervals import mean_interval, share_interval
+from simulation.tables import TableWriter
+
+SHARES = ("accuracy", "consensus", "forced", "aborted")
+_SEATS_PER_CHUNK = 10_000  # about a tenth of a second's work
+_CHUNKS_IN_FLIGHT = 256
+_MAX_LOSSES = 5  # of workers in a row, with no chunk done between
+
+_Output = TypeVar("_Output")
+
+
+def sweep(
+    plan: AnyPath | Mapping[str, Any] | Plan,
+    out: AnyPath | None = None,
+    *,
+    jobs: int | None = None,
+    executor: Executor | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> list[dict[str, Any]]:
+    """Run a sweep file, write a row for each run to ``out``, and summarise each cell.
+
+    The work goes to ``executor``, or else to ``jobs`` local processes, by default one
+    for each core. ``progress`` is told how many more runs are done.
+    """
+    if executor and jobs:
+        raise ValueError("give either jobs or an executor, not both")
+    jobs = None if jobs is None else check_count(jobs, "jobs")
+    if out is not None:
+        check_outputs(
+            [Path(out)], [Path(plan) if isinstance(plan, (str, os.PathLike)) else None]
+        )
+    plan, path = plan if isinstance(plan, Plan) else read_plan(plan), Path(
+        out or os.devnull
+    )
+    total = plan.cells() * plan.repeats
+    step = max(_SEATS_PER_CHUNK // max(5, *plan.axes().get("size", [5])), 1)
+    chunks = (range(start, min(start + step, total)) for start in range(0, total, step))
+    work = partial(run_rows, plan, out=path)
+    # Starting processes takes longer than a few chunks do.
+    if not executor and (jobs == 1 or jobs is None and total <= 4 * step):
+        outputs = (work(chunk) for chunk in chunks)
+    else:
+        outputs = _in_order(work, chunks, executor, jobs)
+    sums: dict[int, Counter[str]] = defaultdict(Counter)
+    with open_for_writing(path) as file, closing(outputs):
+        TableWriter(path, file, plan.columns())
+        for text, cells in outputs:
+            file.write(text)
+            file.flush()
+            for cell, counts in cells.items():
+                sums[cell].update(counts)
+                if progress:
+                    progress(counts["runs"])
+    return [_summary(plan.parameters(cell), counts) for cell, counts in sums.items()]
+
+
+def _summary(parameters: dict[str, Any], counts: Counter[str]) -> dict[str, Any]:
+    runs = counts["runs"]
+    intervals = {name: share_interval(counts[name], runs) for name in SHARES}
+    intervals["rounds"] = mean_interval(
+        counts["rounds"], counts["rounds_squared"], runs
+    )
+    return {"parameters": parameters, "runs": runs} | {
+        name: {"mean": counts[name] / runs, "interval": list(interval)}
+        for name, interval in intervals.items()
+    }
+
+
+def _local_pool(jobs: int | None) -> Any:
+    # Unlike the standard pool, loky's neither forks threads nor reruns the user's script.
+    import loky  # pylint: disable=import-outside-toplevel
+
+    return loky.ProcessPoolExecutor(jobs or loky.cpu_count(), timeout=30)
+
+
+def _in_order(
+    work: Callable[[range], _Output],
+    chunks: Iterator[range],
+    executor: Executor | None,
+    jobs: int | None,
+) -> Generator[_Output, None, None]:
+    """Yield each chunk's output once. If a local worker dies, a new pool takes over."""
+    pool, losses = executor or _local_pool(jobs), 0
+    waiting: deque[range] = deque()
+    futures: deque[Future[_Output]] = deque()
+    try:
+        while True:
+            waiting.extend(islice(chunks, _CHUNKS_IN_FLIGHT - len(waiting)))
+            if not waiting:
+                return
+            try:
+                for chunk in islice(waiting, len(futures), None):
+                    futures.append(pool.submit(work, chunk))
+                output = futures[0].result()
+            except BrokenExecutor as error:
+                if executor or (losses := losses + 1) > _MAX_LOSSES:
+                    raise OSError(f"the sweep's workers are gone: {error}") from error
+                pool.shutdown(kill_workers=True)
+                pool = _local_pool(jobs)
+                futures.clear()
+                continue
+            waiting.popleft()
+            futures.popleft()
+            losses = 0
+            yield output
+    finally:
+        if executor:
+            for future in futures:
+                future.cancel()
+        else:
+            pool.shutdown(kill_workers=bool(futures))
