@@ -64,7 +64,7 @@ class ChatServer:
             openai.AsyncOpenAI,
             base_url=base_url,
             api_key=self._key or "none",
-            default_headers={} if self.is_openai else _without_openai_headers(),
+            default_headers={} if self.is_openai else _own_headers(self._key or "none"),
             max_retries=0,
             timeout=openai.Timeout(None, connect=10),
         )
@@ -157,9 +157,10 @@ def _read_key(name: str) -> str:
     raise ValueError("api_key_env must name an environment variable that holds the key")
 
 
-def _without_openai_headers() -> dict[str, Any]:
+def _own_headers(key: str) -> dict[str, Any]:
     """Hold back what the SDK would take from OpenAI's own environment variables."""
     lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
     names = {line.partition(":")[0].strip() for line in lines if ":" in line}
     names |= {"OpenAI-Organization", "OpenAI-Project"}
-    return dict.fromkeys(names, openai.Omit())
+    omitted = {name: openai.Omit() for name in names if name.lower() != "authorization"}
+    return {**omitted, "Authorization": f"Bearer {key}"}

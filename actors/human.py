@@ -49,7 +49,13 @@ class _Terminal:
 
 def _read_into(line: Future[str]) -> None:
     try:
-        line.set_result(input())
+        # Python aborts at exit if a daemon thread is inside a buffered read of stdin.
+        if raw := getattr(getattr(sys.stdin, "buffer", None), "raw", None):
+            if not (typed := raw.readline()):
+                raise EOFError
+            line.set_result(typed.decode(sys.stdin.encoding, "replace"))
+        else:
+            line.set_result(input())
     except (EOFError, OSError, ValueError, RuntimeError):
         line.set_exception(NoVote("error", "there is nobody at the terminal"))
 

@@ -1,6 +1,7 @@
 """Resources that belong to one event loop, such as network clients."""
 
 import asyncio
+import weakref
 from collections.abc import AsyncGenerator, Callable
 from typing import Generic, TypeVar
 
@@ -19,6 +20,9 @@ class PerLoop(Generic[_Resource]):
         self._open: dict[
             asyncio.AbstractEventLoop, tuple[object, asyncio.Future[_Resource]]
         ] = {}
+        # Held from outside, a resource cannot be collected along with a cycle that its
+        # owner is in, which would finalise its sockets before its own clean-up.
+        weakref.finalize(self, self._open.clear).atexit = False
 
     async def get(self) -> _Resource:
         """Return this loop's resource. If opening it fails, the next call tries again."""

@@ -102,7 +102,7 @@ def main():
     sizes = (10_000, 100_000, 1_000_000)
     table(
         ["Runs", "Peak MB"],
-        ([f"{n:,}", in_fresh_process(call.format(n, MODEL))[1]] for n in sizes),
+        ([f"{n:,}", in_fresh_process(call.format(n, MODEL)).megabytes] for n in sizes),
     )
     print("Runs with faults, all checked:", dict(check_faulty_runs(100_000)))
 

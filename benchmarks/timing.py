@@ -1,10 +1,14 @@
 """Interleaved timing and Markdown tables, for all the benchmarks."""
 
 import gc
+import inspect
 import statistics
 import subprocess
 import sys
 import time
+from collections import namedtuple
+
+Finished = namedtuple("Finished", "seconds megabytes output")
 
 
 async def race(entrants, seconds=0.25, laps=7):
@@ -45,8 +49,13 @@ def megabytes(field="VmHWM"):
 
 
 def in_fresh_process(code):
-    """Run Python code by itself; return its seconds, start-up included, and peak MB."""
-    report = "import atexit, benchmarks.timing as t; atexit.register(lambda: print(t.megabytes()))"
-    command = [sys.executable, "-c", f"{report}\n{code}"]
+    """Run Python code by itself; return its time, start-up included, and peak memory."""
+    report = "import atexit; atexit.register(lambda: print(megabytes()))"
+    command = [
+        sys.executable,
+        "-c",
+        f"{inspect.getsource(megabytes)}\n{report}\n{code}",
+    ]
     seconds, done = timed(subprocess.run, command, stdout=subprocess.PIPE, check=True)
-    return seconds, int(done.stdout.split()[-1])
+    output, _, peak = done.stdout.decode().rstrip().rpartition("\n")
+    return Finished(seconds, int(peak), output)

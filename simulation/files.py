@@ -17,7 +17,7 @@ def reading(path: Path, megabytes: int) -> Iterator[TextIO]:
     if path.stat().st_size > megabytes * 1_000_000:
         raise ValueError(f"{path}: larger than the limit of {megabytes:,} MB; split it")
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        with path.open(encoding="utf-8-sig") as file:
             yield file
     except UnicodeDecodeError:
         raise ValueError(

@@ -14,7 +14,7 @@ from protocol.messages import Result
 from simulation.files import AnyPath
 from simulation.scenario import Scenario
 from simulation.tables import TableWriter
-from simulation.toml_files import Strict, read_toml, validate, within
+from simulation.toml_files import Strict, check_placed, read_toml, validate, within
 
 MAX_RUNS = 100_000_000
 MAX_CELLS = 100_000
@@ -75,8 +75,7 @@ def read_plan(source: AnyPath | Mapping[str, Any]) -> Plan:
         else dict(source)
     )
     with within(source if is_path else "sweep"):
-        if misplaced := sorted(data.keys() & Scenario.model_fields):
-            raise ValueError(f"{misplaced[0]}: put it under a [grid] line")
+        check_placed(data.keys() & Scenario.model_fields, "grid")
         plan = validate(Plan, data)
         if plan.cells() > MAX_CELLS or plan.cells() * plan.repeats > MAX_RUNS:
             raise ValueError(

@@ -17,7 +17,14 @@ from protocol.messages import Choice
 from protocol.roster import check_agent_id
 from protocol.rules import Rules
 from simulation.rules_table import RulesTable
-from simulation.toml_files import Strict, read_toml, suggest, validate, within
+from simulation.toml_files import (
+    Strict,
+    check_placed,
+    read_toml,
+    suggest,
+    validate,
+    within,
+)
 
 
 class _Seat(Strict):
@@ -147,8 +154,7 @@ def read_panel(path: Path) -> PanelFile:
     """Read and check a panel file."""
     data = read_toml(path)
     with within(path):
-        if misplaced := sorted(data.keys() & RulesTable.model_fields):
-            raise ValueError(f"{misplaced[0]}: put it under a [rules] line")
+        check_placed(data.keys() & RulesTable.model_fields, "rules")
         file = validate(_File, data)
         with within("rules"):
             settings = validate(RulesTable, file.rules).settings()
@@ -170,6 +176,7 @@ def _read_seat(table: dict[str, Any], options: list[Choice] | None) -> _Seat:
     kind = str(table.get("kind", ""))
     if kind not in _KINDS:
         raise ValueError(f"kind: {suggest(kind, list(_KINDS))}")
+    check_placed(table.keys() & RulesTable.model_fields.keys() - {"timeout"}, "rules")
     seat = validate(_KINDS[kind], table)
     check_agent_id(seat.id)
     check_weight(seat.weight, "weight")

@@ -6,7 +6,7 @@ swings alike; Shapley-Shubik weighs each by the orders of joining that produce i
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -20,7 +20,7 @@ MAX_MEMBERS = 10_000
 _MAX_LISTED = 16  # members whose coalitions can simply be listed
 _MAX_ADDITIONS = 3_000_000_000
 _MAX_CELLS = 50_000_000
-_DRAWS = 40_000_000  # orders of joining, times members
+_BATCHES, _DRAWS = 50, 400_000  # a batch has this many coalitions times members
 
 Swings = dict[int, list[int]]  # for each weight, its holder's swings by coalition size
 Indices = dict[int, tuple[float, float]]  # for each weight: Banzhaf, Shapley-Shubik
@@ -60,9 +60,11 @@ def power(
         )
     step = math.gcd(*roster.units)
     units, needed = [each // step for each in roster.units], -(-needed // step)
-    swings = _count_swings(units, needed)
+    # A game and its dual have the same swings, and the lower quota is easier.
+    lower = min(needed, sum(units) - needed + 1)
+    swings = _count_swings(units, lower)
     indices, error = (
-        (_indices(units, swings), 0.0) if swings else _estimate(units, needed, seed)
+        (_indices(units, swings), 0.0) if swings else _estimate(units, lower, seed)
     )
     seats, spare = list(zip(roster.ids, units)), sum(units) - needed
     return {
@@ -80,8 +82,6 @@ def power(
 
 def _count_swings(units: Sequence[int], needed: int) -> Swings | None:
     size = len(units)
-    # A game and its dual have the same swings, and one has the smaller table.
-    needed = min(needed, sum(units) - needed + 1)
     dearness = 1 if size <= 64 else 60  # beyond 64 bits, the counts are Python ints
     cells = size * needed
     lookups = len(set(units)) * size * size * 100
@@ -144,31 +144,49 @@ def _indices(units: Sequence[int], swings: Swings) -> Indices:
 
 
 def _estimate(units: Sequence[int], needed: int, seed: int) -> tuple[Indices, float]:
-    """Sample orders of joining. Reweighted by coalition size, they give Banzhaf too."""
-    rng, size, total = np.random.default_rng(seed), len(units), sum(units)
-    distinct = sorted(set(units))
+    """Sample both indices in batches, whose spread gives the error."""
+    rng, distinct = np.random.default_rng(seed), sorted(set(units))
     kinds = np.array(list(map({own: at for at, own in enumerate(distinct)}.get, units)))
     # Whole numbers keep the sums exact; weights with more digits lose only their last.
-    shift = max(total.bit_length() - 62, 0)
-    amounts = np.array([own >> shift for own in distinct], np.int64)
-    mark = min(max(needed >> shift, 1), int(amounts[kinds].sum()))
-    pivots, places = [], []
-    for _ in range(40):
-        orders = rng.permuted(np.tile(kinds, (_DRAWS // 40 // size, 1)), axis=1)
-        place = (amounts[orders].cumsum(axis=1) >= mark).argmax(axis=1)
-        pivots.append(orders[np.arange(len(orders)), place])
-        places.append(place)
-    pivot, holders = np.concatenate(pivots), np.bincount(kinds)
-    log_orders = np.array(
-        [math.lgamma(k + 1) + math.lgamma(size - k) for k in range(size)]
-    )
-    rarity = log_orders[np.concatenate(places)]
-    shares, error = [], 0.0
-    for each in (np.exp(rarity.min() - rarity), np.ones(len(pivot))):
-        each /= each.sum()
-        share = np.bincount(pivot, each, len(distinct))
-        squares = np.bincount(pivot, each**2, len(distinct))
-        variance = squares * (1 - share) ** 2 + (squares.sum() - squares) * share**2
-        error = max(error, float((Z * np.sqrt(variance.clip(0)) / holders).max()))
+    shift = max(sum(units).bit_length() - 62, 0)
+    weights = np.array([own >> shift for own in units], np.int64)
+    mark = min(max(needed >> shift, 1), int(weights.sum()))
+    holders, shares, error = np.bincount(kinds), [], 0.0
+    for sample in (_sample_swings, _sample_pivots):
+        batches = np.array([np.bincount(kinds, b) for b in sample(weights, mark, rng)])
+        share = batches.sum(axis=0) / batches.sum()
+        misses = batches - np.outer(batches.sum(axis=1), share)
+        spread = np.sqrt((misses**2).sum(axis=0)) / batches.sum()
+        error = max(error, float((Z * spread / holders).max()))
         shares.append((share / holders).tolist())
     return dict(zip(distinct, zip(*shares))), error
+
+
+def _sample_pivots(weights: Any, mark: int, rng: np.random.Generator) -> Iterator[Any]:
+    """Count who tips the balance when members join in random order."""
+    size = len(weights)
+    for _ in range(_BATCHES):
+        orders = rng.permuted(np.tile(np.arange(size), (_DRAWS // size, 1)), axis=1)
+        place = (weights[orders].cumsum(axis=1) >= mark).argmax(axis=1)
+        yield np.bincount(orders[np.arange(len(orders)), place], minlength=size)
+
+
+def _sample_swings(weights: Any, mark: int, rng: np.random.Generator) -> Iterator[Any]:
+    """Count swings in random coalitions, tilted toward the quota and reweighted.
+
+    Untilted, almost no coalition would come near a quota that is far from a half.
+    """
+    scaled, low, high = weights / mark, 0.0, float(len(weights))
+    for _ in range(60):
+        tilt = (low + high) / 2
+        odds = np.exp(-tilt * scaled)
+        low, high = (
+            (tilt, high) if (scaled * odds / (1 + odds)).sum() > 1 else (low, tilt)
+        )
+    for _ in range(_BATCHES):
+        inside = rng.random((_DRAWS // len(weights), len(weights))) < odds / (1 + odds)
+        held = inside * weights
+        short = mark - (held.sum(axis=1, keepdims=True) - held)
+        rows, seats = np.nonzero((short > 0) & (short <= weights))
+        worth = np.exp(-tilt * (short[rows, seats] / mark))
+        yield np.bincount(seats, worth, len(weights)) / (1 + odds)

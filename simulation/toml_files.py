@@ -59,6 +59,12 @@ def validate(model: type[_Model], data: Any) -> _Model:
     raise ValueError(f"{key}: {fix}" if key else fix)
 
 
+def check_placed(strays: set[str], table: str) -> None:
+    """Refuse keys that belong in another table."""
+    if strays:
+        raise ValueError(f"{min(strays)}: put it under a [{table}] line")
+
+
 def suggest(word: str, known: list[str]) -> str:
     """Return the likely fix for a word that is not among the ``known``."""
     close = difflib.get_close_matches(word.lower(), known, n=1)

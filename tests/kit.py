@@ -1,12 +1,18 @@
 """What many tests share: a virtual clock, scripted agents and the case files."""
 
 import asyncio
+import csv
 import json
+import os
 import selectors
+import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
+
+import pytest
 
 from consensus import Agent, Coordinator
 
@@ -103,3 +109,44 @@ def eventually(condition, seconds=20):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def running(*command, **settings):
+    """Run a program in the background, and kill it afterwards."""
+    with subprocess.Popen(
+        list(map(str, command)), **{"cwd": ROOT} | settings
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def judges(url, names="abc", **keys):
+    """Return a panel file with an LLM agent for each name."""
+    more = "".join(f"{key} = {value}\n" for key, value in keys.items())
+    agent = '[[agents]]\nid = "{}"\nkind = "llm"\nmodel = "smol"\nbase_url = "{}"\n{}'
+    seats = "".join(agent.format(name, url, more) for name in names)
+    return f'question = "Is water wet?"\noptions = ["yes", "no"]\n{seats}'
+
+
+def rows(path):
+    with open(path, encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def need(what, present):
+    """Skip on a machine without it, but never in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("ALL_TESTS") else pytest.skip)(f"needs {what}")

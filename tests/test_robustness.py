@@ -294,6 +294,7 @@ def test_forgotten_coordinators_leave_nothing_behind():
         assert panel.decide(ABC)["winner"] == "A"
     assert len(pykka.ActorRegistry.get_all()) >= len(actors) + 2
     del agent, panel
+    gc.collect()
     eventually(lambda: all(t.name != "consensus" for t in threading.enumerate()))
     gc.collect()
     assert set(pykka.ActorRegistry.get_all()) <= actors

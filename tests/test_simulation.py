@@ -1,6 +1,5 @@
 """Scenarios, faults and sweeps."""
 
-import csv
 import math
 import os
 import random
@@ -12,6 +11,7 @@ from multiprocessing import active_children
 import pytest
 
 from consensus import Abort, Result, Scenario, sweep
+from tests.kit import rows
 
 PLAN = {"repeats": 150, "grid": {"size": [3, 200], "rule": "mixed", "drop": [0, 0.2]}}
 
@@ -108,7 +108,7 @@ def test_a_row_is_what_live_actors_decide(tmp_path, rules):
     }
     sweep({"repeats": 100, "seed": 3, "grid": grid}, tmp_path / "runs.csv")
     scenario = Scenario(**grid)
-    for row in csv.DictReader((tmp_path / "runs.csv").read_text().splitlines()):
+    for row in rows(tmp_path / "runs.csv"):
         with scenario.coordinator(int(row["seed"])) as panel:
             live = panel.decide(scenario.labels, vote_id=row["seed"])
         assert live == scenario.run(int(row["seed"])).result
