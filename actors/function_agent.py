@@ -11,6 +11,8 @@ from protocol.arithmetic import Weight
 from protocol.messages import Call
 from protocol.replies import read_ballot, read_reason
 
+CALLABLE_TIMEOUT = 60.0  # where none is set: a callable is most often a model
+
 _excerpt = reprlib.Repr()
 _excerpt.maxstring = 160
 

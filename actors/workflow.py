@@ -8,14 +8,12 @@ from typing import Any, Self
 from actors.agent import Agent, Ballot, Responder
 from actors.coordinator import Coordinator, Options
 from actors.failures import NoVote
-from actors.function_agent import FunctionAgent
+from actors.function_agent import CALLABLE_TIMEOUT, FunctionAgent
 from actors.stream import EventStream
 from protocol.aggregators import Aggregates, WeightedAggregator
 from protocol.arithmetic import Weight
 from protocol.messages import Call
 from protocol.results import NoConsensusError, VoteResult, explain
-
-_CALLABLE_TIMEOUT = 60.0  # a callable is most often a model
 
 
 class VoteWorkflow:
@@ -131,7 +129,7 @@ class VoteWorkflowBuilder:
         for seat, voter in enumerate(() if "timeout" in settings else voters):
             if isinstance(voter, FunctionAgent) and voter.timeout is None:
                 voters[seat] = copy.copy(voter)
-                voters[seat].timeout = _CALLABLE_TIMEOUT
+                voters[seat].timeout = CALLABLE_TIMEOUT
         defaults = {"max_rounds": 1, "force": False, "aggregator": self._aggregator}
         return VoteWorkflow(Coordinator(voters, **defaults | settings))
 

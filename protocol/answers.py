@@ -3,6 +3,7 @@
 import re
 import reprlib
 import sys
+import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Mapping, Set
 from decimal import Decimal
 from typing import Any
@@ -38,7 +39,7 @@ def same_answer(answer: Choice) -> Decimal | str:
     text = str(answer).strip()
     if NUMBER.fullmatch(text):
         return Decimal(text.replace(",", ""))
-    return text.casefold()
+    return unicodedata.normalize("NFC", text.casefold())
 
 
 def sort_key(answer: Choice) -> tuple[bool, Decimal | str, str]:

@@ -118,7 +118,8 @@ def _spoken(reply: str) -> str:
 
 
 def _json_object(text: str) -> dict[str, Any] | None:
-    found = _loads(text.strip().strip("`").removeprefix("json"))
+    text = text.strip().strip("`").removeprefix("json").lstrip()
+    found = _loads(text) if text.startswith("{") else None
     return {k.lower(): v for k, v in found.items()} if isinstance(found, dict) else None
 
 

@@ -1,6 +1,7 @@
 """Finding the voters' weights from recorded votes."""
 
 import math
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -39,16 +40,18 @@ def calibrate(
         model.unsupervised if truth is None else model.fit(recording.truth != BLANK)
     )
     notes = recording.notes + [_NO_TRUTH] * (truth is None)
-    if not weights.round(4).any():
+    if not (weights := weights.round(4)).any():
         weights = (recording.per_voter(recording.label != BLANK) > 0) * 1.0
         notes.append("No voter does better than chance, so the weights are equal.")
-    rounded = dict(zip(recording.voters, weights.round(4).tolist()))
+    needless = (
+        model.needless(weights) if isinstance(model, LabelModel) else weights == 0
+    )
     return {
         "format": FORMAT,
-        "weights": rounded,
+        "weights": dict(zip(recording.voters, weights.tolist())),
         "numeric": numeric,
         "voters": _describe_voters(recording, model, truth is not None),
-        "droppable": [voter for voter, weight in rounded.items() if not weight],
+        "droppable": list(compress(recording.voters, needless)),
         "cross_validated": _cross_validate(recording, model),
         "notes": notes,
         "fitted_on": " ".join(recording.fingerprints()),

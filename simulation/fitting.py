@@ -1,5 +1,6 @@
 """The statistical models behind ``calibrate``: one for labels and one for numbers."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -58,10 +59,14 @@ class Candidates:
         reduced: Floats = reduce.reduceat(values, self._starts)[self._group]
         return reduced
 
+    def leads(self, weights: Floats) -> Mask:
+        """Mark the heaviest labels of each item."""
+        tallies: Floats = self.backers @ weights
+        return tallies >= self.per_item(np.maximum, tallies) - 1e-9
+
     def hits(self, weights: Floats) -> float:
         """Return how many items the heaviest label gets right; a tie counts its share."""
-        tallies = self.backers @ weights
-        leads = tallies >= self.per_item(np.maximum, tallies) - 1e-9
+        leads = self.leads(weights)
         return float(
             (leads / self.per_item(np.add, leads.astype(float)))[self.right].sum()
         )
@@ -109,6 +114,19 @@ class LabelModel:
         """Return how many of these items the weights get right."""
         some = self._all.only(items)
         return some.hits(weights) if some.item.size else 0.0
+
+    def needless(self, weights: Floats) -> Mask:
+        """Mark the lightest voters, up to 5% of the weight, whom no recorded item needs."""
+        winners, levels = self._all.leads(weights), np.unique(weights)
+        light = [
+            w for w in levels[:-1] if weights[weights <= w].sum() <= weights.sum() / 20
+        ]
+
+        def matters(level: float) -> bool:
+            return bool((self._all.leads(weights * (weights > level)) != winners).any())
+
+        spared = bisect_left(light, True, key=matters)
+        return weights <= (light[spared - 1] if spared else 0)
 
     def _expect_and_maximise(self) -> tuple[Floats, Floats]:
         """One-coin Dawid-Skene: each voter has one accuracy, and its log-odds as weight."""

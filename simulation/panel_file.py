@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from actors import rule_agents
 from actors.agent import Agent
 from actors.failures import describe
-from actors.function_agent import FunctionAgent
+from actors.function_agent import CALLABLE_TIMEOUT, FunctionAgent
 from actors.human import HumanAgent
 from protocol.answers import check_options
 from protocol.arithmetic import check_weight
@@ -146,6 +146,8 @@ class PanelFile(NamedTuple):
             if isinstance(seat, (_Static, _Ranked)):
                 rule = seat.model_dump(exclude={"weight", "timeout", "cost"})
                 agent.signature = hashlib.sha256(ascii(rule).encode()).hexdigest()[:12]
+            if isinstance(agent, FunctionAgent) and "timeout" not in self.settings:
+                agent.timeout = agent.timeout or CALLABLE_TIMEOUT
             agents.append(agent)
         return agents
 

@@ -1,6 +1,7 @@
 """Recorded votes and their truth, as arrays."""
 
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ VotesSource = AnyPath | Iterable[Sequence[Any]]
 TruthSource = AnyPath | Mapping[Any, Any]
 
 BLANK = -1
-MAX_VOTERS = 100_000
+MAX_VOTERS, MAX_VOTES = 100_000, 50_000_000
 _NOT_VOTERS = ("item", "id", "question", "truth")
 
 
@@ -105,25 +106,36 @@ def read_recording(votes: VotesSource, truth: TruthSource | None) -> Recording:
     """Read votes from a table or ``(item, voter, vote)`` rows, and truth from a table or dict."""
     source = str(votes) if isinstance(votes, (str, os.PathLike)) else "votes"
     columns = _Column(), _Column(), _Column()
+    size = 0
     for block in _blocks(votes):
+        if (size := size + len(block[0])) > MAX_VOTES:
+            raise ValueError(f"{source}: more than the limit of {MAX_VOTES:,} votes")
         for column, cells in zip(columns, block):
             column.extend(cells)
     (items, item), (voters, voter) = columns[0].index(clean), columns[1].index(clean)
     if not items:
         raise ValueError(f"{source}: there are no votes")
-    if "" in (items[0], voters[0]):
-        raise ValueError(f"{source}: a row has no {'voter' if items[0] else 'item'}")
+    if not items[0]:
+        raise ValueError(
+            f"{source}: a row of {voters[voter[item.argmin()]]!r} has no item"
+        )
+    if not voters[0]:
+        raise ValueError(
+            f"{source}: a row of item {items[item[voter.argmin()]]!r} has no voter"
+        )
     if len(voters) > MAX_VOTERS:
         raise ValueError(f"{source}: more than the limit of {MAX_VOTERS:,} voters")
     known = {} if truth is None else _read_truth(truth)
     columns[2].extend([known.get(name, "") for name in items])
     labels, both = columns[2].index(_label_key)
     label, truths = both[: len(item)], both[len(item) :]
-    notes = []
+    notes = _lookalikes(voters)
     if truth is not None:
         if (truths == BLANK).all():
+            other = f"items such as {next(iter(known))!r}" if known else "no item"
             raise ValueError(
-                f"{source}: none of its items, such as {items[0]!r}, has a truth"
+                f"{source}: none of its items, such as {items[0]!r}, has a truth; "
+                f"there is a truth for {other}"
             )
         if unvoted := len(known.keys() - items):
             notes.append(
@@ -135,10 +147,24 @@ def read_recording(votes: VotesSource, truth: TruthSource | None) -> Recording:
     for at in np.flatnonzero(again & (label != np.roll(label, 1)))[:1]:
         raise ValueError(
             f"{source}: {voters[voter[at]]!r} has two different votes on item "
-            f"{items[item[at]]!r}; keep one, or name the two as different voters"
+            f"{items[item[at]]!r}; keep one, and check that the header is "
+            "item,voter,vote or has a column for each voter"
         )
     kept = (array[~again] for array in (item, voter, label))
     return Recording(items, voters, [key for _, key in labels], *kept, truths, notes)
+
+
+def _lookalikes(voters: list[str]) -> list[str]:
+    spellings = defaultdict(list)
+    for name in voters:
+        spellings[unicodedata.normalize("NFKC", name).casefold().strip(".")].append(
+            name
+        )
+    return [
+        f"{' and '.join(map(ascii, names))} count as different voters; is one a misspelling?"
+        for names in spellings.values()
+        if len(names) > 1
+    ][:5]
 
 
 def _item_column(table: Table) -> int:

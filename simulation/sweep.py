@@ -72,9 +72,8 @@ def sweep(
 def _summary(parameters: dict[str, Any], counts: Counter[str]) -> dict[str, Any]:
     runs = counts["runs"]
     intervals = {name: share_interval(counts[name], runs) for name in SHARES}
-    intervals["rounds"] = mean_interval(
-        counts["rounds"], counts["rounds_squared"], runs
-    )
+    low, high = mean_interval(counts["rounds"], counts["rounds_squared"], runs)
+    intervals["rounds"] = max(low, 1), high
     return {"parameters": parameters, "runs": runs} | {
         name: {"mean": counts[name] / runs, "interval": list(interval)}
         for name, interval in intervals.items()

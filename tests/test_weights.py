@@ -56,6 +56,11 @@ def test_voters_who_add_nothing_can_be_dropped():
     assert {"liar", "mute"} <= set(calibrate(votes, truth)["droppable"])
 
 
+def test_a_voter_spelt_two_ways_is_pointed_out():
+    votes = [(1, "gpt", "x"), (2, "GPT", "x")]
+    assert "'GPT' and 'gpt'" in calibrate(votes, {1: "x"})["notes"][0]
+
+
 def test_without_truth_sparse_votes_still_find_the_good_voters():
     rng = random.Random(0)
     votes = [

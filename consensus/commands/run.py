@@ -60,7 +60,9 @@ def run_panel(
     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
         panel = read_panel(path)
         question = panel.question if question is None else question
-        if not question and not panel.options:
+        if not question and (
+            not panel.options or any(s.kind == "llm" for s in panel.seats)
+        ):
             raise ValueError(f"{path}: question: missing; add it, or pass --question")
         asked = ascii((question, panel.options)).encode()
         vote_id = hashlib.sha256(asked).hexdigest()[:16] if journal else None
