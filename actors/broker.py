@@ -11,7 +11,9 @@ from actors.failures import describe, needs_extra
 
 with needs_extra("cluster"):
     from nats.aio.client import Client
-    from nats.errors import Error as NatsError
+    from nats import errors
+
+NatsError = errors.Error
 
 _PATIENCE = 2.0  # seconds to wait for a broker that is away
 

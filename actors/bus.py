@@ -54,6 +54,7 @@ class Bus:
         raises, that is logged and nobody else is affected.
         """
         handler: Handler
+        ref: Any = subscriber
 
         def unsubscribe() -> None:
             self.detach(topic, handler)
@@ -65,7 +66,6 @@ class Bus:
                 unsubscribe()
 
         if isinstance(subscriber, pykka.ActorRef):
-            ref = subscriber
             handler = handler_for(ref, self.dispatcher) or tell
         elif callable(subscriber) and not inspect.iscoroutinefunction(subscriber):
             handler = subscriber

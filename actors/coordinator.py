@@ -18,13 +18,15 @@ from actors.coordinator_actor import OpenVote
 from actors.panel import Panel
 from actors.scope import Scope, running_loop, spare
 from actors.stream import EventStream
+from protocol.aggregators import Aggregates
+from protocol.answers import Normalize
 from protocol.arithmetic import Weight, exact
 from protocol.ballot_box import Observer
 from protocol.events import Event
 from protocol.machine import VoteMachine, start_vote
 from protocol.messages import StartVote
 from protocol.results import VoteResult
-from protocol.rules import Rules
+from protocol.rules import Collect, Rules
 
 if TYPE_CHECKING:
     from actors.journal import Journal
@@ -36,24 +38,41 @@ Options = Iterable[Any] | None
 class Coordinator:
     """Holds votes among ``agents``: any number at once, from any loops and threads.
 
-    ``rules`` are those of ``Rules``: threshold=0.5, inclusive=False, max_rounds=3,
-    timeout=5.0, quorum=0.5, force=True, aggregator=None, collect="all", normalize=None.
+    ``Rules`` explains the settings from ``threshold`` to ``normalize``.
     ``journal`` is a SQLite file that records each vote so that it can be resumed.
     ``bus`` and ``name`` put the panel on a bus that others share.
     """
 
     _journal: "Journal | None" = None
 
-    def __init__(
+    def __init__(  # pylint: disable=too-many-arguments
         self,
         agents: Iterable[Agent],
+        threshold: Weight = 0.5,
+        inclusive: bool = False,
+        max_rounds: int = 3,
+        timeout: float | None = 5.0,
         *,
+        quorum: Weight = 0.5,
+        force: bool = True,
+        aggregator: Aggregates | None = None,
+        collect: Collect = "all",
+        normalize: Normalize | None = None,
         journal: str | os.PathLike[str] | None = None,
         bus: Bus | None = None,
         name: str | None = None,
-        **rules: Any,
     ) -> None:
-        self.rules = Rules(**rules)
+        self.rules = Rules(
+            threshold=threshold,
+            inclusive=inclusive,
+            max_rounds=max_rounds,
+            timeout=timeout,
+            quorum=quorum,
+            force=force,
+            aggregator=aggregator,
+            collect=collect,
+            normalize=normalize,
+        )
         self.bus = bus or Bus()
         self.topics = Topics(_new_id() if name is None else name)
         self._lock = threading.RLock()

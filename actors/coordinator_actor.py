@@ -150,11 +150,9 @@ class CoordinatorActor(LightActor):
         if vote.wave is not send:
             return
         default, own = self._rules.timeout, vote.seating.timeouts
-        groups: Mapping[float, Sequence[str]] = {default: send[0]}
-        if own:
-            groups = by_timeout = {}
-            for agent_id in send[0]:
-                by_timeout.setdefault(own.get(agent_id, default), []).append(agent_id)
+        groups: dict[float, Any] = {} if own else {default: send[0]}
+        for agent_id in send[0] if own else ():
+            groups.setdefault(own.get(agent_id, default), []).append(agent_id)
         for seconds, agent_ids in groups.items():
             if seconds < math.inf:
                 due = vote, vote.machine.round, agent_ids, seconds

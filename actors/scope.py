@@ -13,7 +13,7 @@ from typing import Any, Protocol
 from actors.threads import LINGER, workers
 
 # Unlike get_running_loop(), this returns None off a loop. It is public despite its name.
-running_loop = asyncio._get_running_loop  # pylint: disable=protected-access
+running_loop = asyncio.events._get_running_loop  # pylint: disable=protected-access
 
 
 class Job(Protocol):

@@ -131,7 +131,8 @@ class VoteWorkflowBuilder:
                 voters[seat] = copy.copy(voter)
                 voters[seat].timeout = CALLABLE_TIMEOUT
         defaults = {"max_rounds": 1, "force": False, "aggregator": self._aggregator}
-        return VoteWorkflow(Coordinator(voters, **defaults | settings))
+        settings = {**defaults, **settings}
+        return VoteWorkflow(Coordinator(voters, **settings))
 
     def _name_for(self, function: object) -> str:
         name: str = getattr(function, "__name__", "")

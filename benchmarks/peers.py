@@ -122,7 +122,7 @@ async def agent_framework(seats, _stack):
             await ctx.send_message(question)
 
     class Voter(Executor):
-        seat = None
+        seat = (0, "")
 
         @handler
         async def answer(self, _: Question, ctx: WorkflowContext[Answer]) -> None:

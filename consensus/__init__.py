@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    # pylint: disable=useless-import-alias
     from actors.agent import Agent as Agent, Ballot as Ballot, RuleAgent as RuleAgent
     from actors.bus import Bus as Bus, Topics as Topics
     from actors.coordinator import Coordinator as Coordinator
@@ -84,12 +85,18 @@ _CORE = {
     "actors.rule_agents": "FollowerAgent PersuadableAgent RankedAgent StaticAgent",
     "actors.voter_actor": "VoterActor",
     "actors.workflow": "VoteWorkflow VoteWorkflowBuilder",
-    "protocol.aggregators": "Aggregator MajorityAggregator ThresholdAggregator UnanimousAggregator WeightedAggregator",
+    "protocol.aggregators": (
+        "Aggregator MajorityAggregator ThresholdAggregator "
+        "UnanimousAggregator WeightedAggregator"
+    ),
     "protocol.arithmetic": "weighted_average",
     "protocol.events": "AgentMissing RoundClosed RoundOpened VoteCast VoteEnded",
     "protocol.messages": "Abort Call Result Retry StartVote Vote",
     "protocol.numeric": "AverageAggregator MedianAggregator",
-    "protocol.ranked": "ApprovalAggregator BordaAggregator InstantRunoffAggregator SchulzeAggregator",
+    "protocol.ranked": (
+        "ApprovalAggregator BordaAggregator "
+        "InstantRunoffAggregator SchulzeAggregator"
+    ),
     "protocol.replies": "read_vote",
     "protocol.results": "NoConsensusError VoteResult",
     "protocol.roster": "weighted_vote",

@@ -110,9 +110,9 @@ class Aggregator:
         del roster, first, second
         return unheard + 1
 
-    def support(self, votes: Votes, winner: Any) -> int | None:
-        """Return the units behind ``winner``, or None to take them from the tallies."""
-        del votes, winner
+    def support(self, tallies: Mapping[Any, int], winner: Any) -> int:
+        """Return the units behind ``winner``, given those behind each option."""
+        return tallies.get(winner, 0) if isinstance(winner, (str, int, float)) else 0
 
 
 class WeightedAggregator(Aggregator):

@@ -29,7 +29,7 @@ def plain(value: Any) -> Choice:
         number = check_number(value, "it")
     except TypeError:
         raise TypeError(f"{reprlib.repr(value)} is not text or a number") from None
-    if abs(number) > sys.float_info.max:
+    if not -sys.float_info.max <= number <= sys.float_info.max:
         raise ValueError("the number is too large")
     return number if isinstance(number, int) else float(number)
 

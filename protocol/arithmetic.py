@@ -12,10 +12,9 @@ Weight = int | float | Fraction | Decimal
 
 def check_number(value: Any, name: str) -> Weight:
     """Return ``value`` as a finite Python number, or raise an error about ``name``."""
-    if (
-        type(value) is int or type(value) is float and value - value == 0
-    ):  # pylint: disable=unidiomatic-typecheck
-        return value
+    kind = type(value)
+    if kind is int or kind is float and math.isfinite(value):
+        return value  # type: ignore[no-any-return]
     if isinstance(value, bool) or not isinstance(value, (int, float, Decimal, Real)):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if isinstance(value, (int, Integral)):

@@ -12,7 +12,7 @@ from protocol.rules import Rules
 Observer = Callable[[Event], object]
 
 
-class BallotBox:
+class BallotBox:  # pylint: disable=too-many-instance-attributes
     """Collects one round's votes (rule 5).
 
     ``pending`` has the agents that were asked and have not answered; only they can

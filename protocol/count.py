@@ -38,11 +38,9 @@ class Count:
     def tallies(self) -> dict[Choice, float]:
         """Return the weight behind each option, heaviest first."""
         roster, units = self.box.roster, self.units
-        return (
-            units.copy()
-            if roster.whole
-            else {o: units[o] / roster.scale for o in units}
-        )
+        if roster.whole:
+            return dict(units)
+        return {option: each / roster.scale for option, each in units.items()}
 
     def previous(self) -> dict[str, Any]:
         """Return each counted vote by its agent."""

@@ -147,11 +147,7 @@ class VoteMachine:
         """Return the units of weight behind the winner."""
         if not isinstance(self.ending, Result):
             return 0
-        count, winner = self.counts[-1], self.ending.winner
-        units = self.rules.hooks.support(count.votes, winner)
-        if units is None and isinstance(winner, (str, int, float)):
-            units = count.units.get(winner)
-        return units or 0
+        return self.rules.hooks.support(self.counts[-1].units, self.ending.winner)
 
     def result(self) -> VoteResult:
         """Return the ended vote as plain data, built anew on each call."""

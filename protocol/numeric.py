@@ -1,6 +1,6 @@
 """Aggregators for votes that are numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from protocol.aggregators import Aggregator, CountedVote, Votes
@@ -23,15 +23,18 @@ class _NumericAggregator(Aggregator):
     def aggregate(self, votes: Sequence[CountedVote]) -> float:
         votes = Votes.of(votes)
         centre = self.centre(votes)
-        if self.tolerance is None or self.support(votes, centre) >= votes.roster.quota:
+        if (
+            self.tolerance is None
+            or self.support(votes.sums, centre) >= votes.roster.quota
+        ):
             return centre
         raise NoConsensusError("the numbers are too far apart", leaders=(centre,))
 
-    def support(self, votes: Votes, winner: Any) -> int:
+    def support(self, tallies: Mapping[Any, int], winner: Any) -> int:
         centre, reach = exact(winner), exact(self.tolerance or 0)
         # Rounded as the votes were, so that one exactly on the edge is inside.
         low, high = float(centre - reach), float(centre + reach)
-        return sum(w for n, w in votes.sums.items() if low <= float(n) <= high)
+        return sum(w for n, w in tallies.items() if low <= float(n) <= high)
 
 
 class AverageAggregator(_NumericAggregator):

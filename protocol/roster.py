@@ -27,7 +27,7 @@ def check_agent_id(agent_id: Any) -> str:
     return agent_id
 
 
-class Roster:
+class Roster:  # pylint: disable=too-many-instance-attributes
     """A fixed list of checked weights, each held as a whole number of *units*.
 
     Sums of units are exact, so no order of adding them changes a result. Amounts

@@ -18,6 +18,7 @@ RESULT_COLUMNS = (
     *("tie_broken", "reason", "tokens"),
 )
 VOTE_COLUMNS = ("item", "voter", "vote")
+Emit = Callable[[Question, VoteResult], None]
 _BACKLOG = 1000  # finished questions that may wait behind a slow one
 _MAX_DEAD_VOTES = 20  # in a row, before we take the whole panel to be down
 
@@ -34,6 +35,7 @@ class Batch:
         self._coordinator, self._concurrency = coordinator, concurrency
         self._agents = {agent.agent_id: agent for agent in coordinator.agents}
         self._dead_votes = 0
+        self.first_aborted: VoteResult | None = None
         for agent_id in self._agents:
             coordinator.bus.subscribe(
                 coordinator.topics.agent(agent_id), self._count_call
@@ -42,7 +44,7 @@ class Batch:
     async def run(
         self,
         questions: Iterable[Question],
-        emit: Callable[[Question, VoteResult], None],
+        emit: Emit,
     ) -> None:
         """Hand ``emit`` each result in order. Raises ``PanelDown`` on an outage."""
         loop = asyncio.get_running_loop()
@@ -69,7 +71,7 @@ class Batch:
     async def _work(
         self,
         questions: Iterable[Question],
-        emit: Callable[[Question, VoteResult], None],
+        emit: Emit,
     ) -> None:
         slots = asyncio.Semaphore(self._concurrency)
         window: deque[tuple[Question, asyncio.Task[VoteResult]]] = deque()
@@ -109,6 +111,8 @@ class Batch:
         self.summary[result["status"]] += 1
         self.summary["tokens"] += result["tokens"]
         self.summary["seats"] += result["rounds"] * len(self._agents)
+        if result["reason"]:
+            self.first_aborted = self.first_aborted or result
         causes = {missing["cause"] for missing in result["history"][-1]["missing"]}
         dead = result["reason"] == "no_quorum" and causes & {"error", "timeout"}
         self._dead_votes = self._dead_votes + 1 if dead else 0

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from scipy import sparse
 from protocol.aggregators import WeightedAggregator
 from protocol.arithmetic import Weight
 from protocol.machine import VoteMachine
-from protocol.messages import Call, Result, StartVote, Vote
+from protocol.messages import Call, Choice, Result, StartVote, Vote
 from protocol.roster import Roster
 from protocol.rules import Rules
 from simulation.files import AnyPath
@@ -122,7 +122,6 @@ def _fitted_items(recording: Recording, file: Mapping[str, Any]) -> int:
 def _replay(recording: Recording, weights: Sequence[Weight]) -> tuple[Mask, Floats]:
     """Return for each item with a truth whether the panel was right, and its calls."""
     names, voters = recording.voters, recording.voter.tolist()
-    spelled: list[Any] = [*map(str, range(len(recording.labels))), None]
     labels, truths = recording.label.tolist(), recording.truth.tolist()
     ends = np.searchsorted(recording.item, np.arange(len(truths) + 1)).tolist()
 
@@ -131,26 +130,28 @@ def _replay(recording: Recording, weights: Sequence[Weight]) -> tuple[Mask, Floa
         seats = {names[voter]: weights[voter] for voter in present}
         return _RULES.seat(seats) if any(seats.values()) else None
 
-    def answer(given: list[int], seats: Mapping[str, int], name: str, _: Call) -> Vote:
-        return Vote("", 1, name, spelled[given[seats[name]]])
-
     right, calls = [], []
     for truth, start, end in zip(truths, ends, ends[1:]):
         if truth == BLANK:
             continue
-        winner, asked = None, 0
-        if roster := seat(tuple(voters[start:end])):
-            given = labels[start:end]
-            options = tuple(spelled[label] for label in sorted(set(given) - {BLANK}))
-            machine = VoteMachine(_RULES, roster, StartVote("", options))
-            if isinstance(
-                ending := machine.play(partial(answer, given, roster.seats)), Result
-            ):
-                winner = ending.winner
-            asked = machine.calls
-        right.append(winner == spelled[truth])
+        roster = seat(tuple(voters[start:end]))
+        winner, asked = _play(roster, labels[start:end]) if roster else (None, 0)
+        right.append(winner == str(truth))
         calls.append(asked)
     return np.array(right), np.array(calls, float)
+
+
+def _play(roster: Roster, labels: list[int]) -> tuple[Choice | None, int]:
+    """Return the winner among one item's labels, and the calls that it took."""
+
+    def answer(name: str, _: Call) -> Vote:
+        label = labels[roster.seats[name]]
+        return Vote("", 1, name, None if label == BLANK else str(label))
+
+    options = tuple(map(str, sorted(set(labels) - {BLANK})))
+    machine = VoteMachine(_RULES, roster, StartVote("", options))
+    ending = machine.play(answer)
+    return (ending.winner if isinstance(ending, Result) else None), machine.calls
 
 
 def _best_voter(recording: Recording) -> tuple[str, tuple[Mask, Floats]]:

@@ -4,17 +4,17 @@ import io
 import math
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from protocol.messages import Result
-from simulation.files import AnyPath
+from simulation.files import AnyPath, within
 from simulation.scenario import Scenario
 from simulation.tables import TableWriter
-from simulation.toml_files import Strict, check_placed, read_toml, validate, within
+from simulation.toml_files import Strict, check_placed, read_toml, validate
 
 MAX_RUNS = 100_000_000
 MAX_CELLS = 100_000
@@ -95,24 +95,30 @@ def run_rows(plan: Plan, runs: range, out: Path) -> tuple[str, dict[int, Counter
     text, sums = io.StringIO(), {}
     writer = TableWriter(out, text, plan.columns(), header=False)
     for cell in range(runs[0] // plan.repeats, runs[-1] // plan.repeats + 1):
-        scenario, values = plan.scenario(cell), plan.parameters(cell).values()
-        first, outcomes = cell * plan.repeats, []
-        for number in range(
-            max(first, runs.start), min(first + plan.repeats, runs.stop)
-        ):
-            seed = plan.seed_of(number)
-            machine, truth, seconds, _ = scenario.run(seed, trace=False)
-            won = machine.ending if isinstance(machine.ending, Result) else None
-            status, winner = (won.status, won.winner) if won else ("aborted", None)
-            units, rounds, correct = machine.support(), machine.round, winner == truth
-            support = units / machine.roster.total
-            calls = machine.calls
-            outcome = status, winner, truth, int(correct), rounds, support, calls
-            writer.write((number, seed, *values, *outcome, seconds))
-            outcomes.append((status, correct, machine.is_consensus(units), rounds))
-        sums[cell] = total = Counter[str]()
-        for (status, correct, consensus, rounds), times in Counter(outcomes).items():
-            each = {"runs": 1, status: 1, "accuracy": correct, "consensus": consensus}
-            each |= {"rounds": rounds, "rounds_squared": rounds * rounds}
-            total.update({name: value * times for name, value in each.items()})
+        first = cell * plan.repeats
+        numbers = range(max(first, runs.start), min(first + plan.repeats, runs.stop))
+        sums[cell] = _sum_up(Counter(_run_cell(plan, cell, numbers, writer)))
     return text.getvalue(), sums
+
+
+def _run_cell(
+    plan: Plan, cell: int, numbers: range, writer: TableWriter
+) -> Iterator[tuple[str, bool, bool, int]]:
+    scenario, values = plan.scenario(cell), plan.parameters(cell).values()
+    for number, seed in enumerate(map(plan.seed_of, numbers), numbers.start):
+        machine, truth, seconds, _ = scenario.run(seed, trace=False)
+        won = machine.ending if isinstance(machine.ending, Result) else None
+        status, winner = (won.status, won.winner) if won else ("aborted", None)
+        units, rounds, correct = machine.support(), machine.round, winner == truth
+        row = number, seed, *values, status, winner, truth, int(correct), rounds
+        writer.write((*row, units / machine.roster.total, machine.calls, seconds))
+        yield status, correct, machine.is_consensus(units), rounds
+
+
+def _sum_up(outcomes: Counter[tuple[str, bool, bool, int]]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for (status, correct, consensus, rounds), times in outcomes.items():
+        each = {"runs": 1, status: 1, "accuracy": correct, "consensus": consensus}
+        each |= {"rounds": rounds, "rounds_squared": rounds * rounds}
+        total.update({name: value * times for name, value in each.items()})
+    return total

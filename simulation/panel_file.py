@@ -16,14 +16,14 @@ from protocol.arithmetic import check_weight
 from protocol.messages import Choice
 from protocol.roster import check_agent_id
 from protocol.rules import Rules
-from simulation.rules_table import RulesTable
+from simulation.files import within
+from simulation.rules_table import RULE_KEYS, RulesTable
 from simulation.toml_files import (
     Strict,
     check_placed,
     read_toml,
     suggest,
     validate,
-    within,
 )
 
 
@@ -156,7 +156,7 @@ def read_panel(path: Path) -> PanelFile:
     """Read and check a panel file."""
     data = read_toml(path)
     with within(path):
-        check_placed(data.keys() & RulesTable.model_fields, "rules")
+        check_placed(data.keys() & RULE_KEYS, "rules")
         file = validate(_File, data)
         with within("rules"):
             settings = validate(RulesTable, file.rules).settings()
@@ -178,7 +178,7 @@ def _read_seat(table: dict[str, Any], options: list[Choice] | None) -> _Seat:
     kind = str(table.get("kind", ""))
     if kind not in _KINDS:
         raise ValueError(f"kind: {suggest(kind, list(_KINDS))}")
-    check_placed(table.keys() & RulesTable.model_fields.keys() - {"timeout"}, "rules")
+    check_placed(table.keys() & RULE_KEYS - {"timeout"}, "rules")
     seat = validate(_KINDS[kind], table)
     check_agent_id(seat.id)
     check_weight(seat.weight, "weight")

@@ -8,6 +8,7 @@ from typing import Any
 from actors.failures import needs_extra
 
 with needs_extra("plot"):
+    from matplotlib.axes import Axes
     from matplotlib.backend_bases import FigureCanvasBase
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
@@ -47,21 +48,8 @@ def plot_sweep(
     *panels, key = figure.subplots(2, 3).flat
     for panel, (measure, title) in zip(panels, _TITLES.items()):
         for number, (label, line) in enumerate(lines.items()):
-            points = [
-                (cell["parameters"].get(across, ""), cell[measure]) for cell in line
-            ]
-            if not any(isinstance(x, (str, bool)) for x, _ in points):
-                points.sort(key=lambda point: point[0])
-            else:
-                points = [(str(x), figures) for x, figures in points]
-            xs, colour = [x for x, _ in points], f"C{number % 10}"
-            style = "o" + ("-", "--", ":")[number // 10]
-            panel.plot(
-                xs, [y["mean"] for _, y in points], style, c=colour, ms=4, label=label
-            )
-            panel.vlines(
-                xs, *zip(*(y["interval"] for _, y in points)), colour, alpha=0.6
-            )
+            points = [(c["parameters"].get(across, ""), c[measure]) for c in line]
+            _draw_line(panel, points, number, label)
         panel.set(title=title, xlabel=across)
         panel.grid(alpha=0.25)
         panel.spines[["top", "right"]].set_visible(False)
@@ -72,3 +60,17 @@ def plot_sweep(
     handles, labels = panels[0].get_legend_handles_labels()
     key.legend(handles, labels, title=note, loc="center", frameon=False)
     figure.savefig(path, dpi=120)
+
+
+def _draw_line(
+    panel: Axes, points: list[tuple[Any, Any]], number: int, label: str
+) -> None:
+    if any(isinstance(x, (str, bool)) for x, _ in points):
+        points = [(str(x), figures) for x, figures in points]
+    else:
+        points.sort(key=lambda point: point[0])
+    xs, colour = [x for x, _ in points], f"C{number % 10}"
+    style = "o" + ("-", "--", ":")[number // 10]
+    panel.plot(xs, [y["mean"] for _, y in points], style, c=colour, ms=4, label=label)
+    lows, highs = zip(*(y["interval"] for _, y in points))
+    panel.vlines(xs, lows, highs, colour, alpha=0.6)

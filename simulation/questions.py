@@ -28,8 +28,9 @@ def read_questions(
     """Yield each question. Rows are numbered from 1 if there is no id column."""
     with (
         read_table(path, ["question"], ["id", "item", "options"]) as table,
-        closing(sqlite3.connect("")) as seen,  # spills to a temporary file
+        closing(sqlite3.connect("", check_same_thread=False)) as seen,
     ):
+        # A nameless database spills to a temporary file, so memory stays flat.
         seen.execute("CREATE TABLE ids (id BLOB PRIMARY KEY) WITHOUT ROWID")
         columns = table.columns
         id_at, options_at = columns.get("id", columns.get("item")), columns.get(

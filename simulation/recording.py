@@ -1,5 +1,6 @@
 """Recorded votes and their truth, as arrays."""
 
+import math
 import os
 import unicodedata
 from collections import defaultdict
@@ -14,11 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol.answers import same_answer
-from simulation.files import AnyPath
+from simulation.files import AnyPath, within
 from simulation.tables import Table, clean, read_table
 
 Ints = NDArray[np.intp]
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 VotesSource = AnyPath | Iterable[Sequence[Any]]
 TruthSource = AnyPath | Mapping[Any, Any]
 
@@ -71,9 +72,8 @@ def _canonical(label: Any) -> str:
 
 
 def _text(value: Any) -> str:
-    return (
-        "" if value is None or value != value else str(value)
-    )  # pylint: disable=R0124
+    is_nan = isinstance(value, float) and math.isnan(value)  # a blank, in pandas
+    return "" if value is None or is_nan else str(value)
 
 
 def _label_key(text: str) -> tuple[bool, Any] | None:
@@ -103,55 +103,62 @@ class _Column:
 
 
 def read_recording(votes: VotesSource, truth: TruthSource | None) -> Recording:
-    """Read votes from a table or ``(item, voter, vote)`` rows, and truth from a table or dict."""
+    """Read votes from a table or ``(item, voter, vote)`` rows, and their truth."""
     source = str(votes) if isinstance(votes, (str, os.PathLike)) else "votes"
-    columns = _Column(), _Column(), _Column()
-    size = 0
+    columns, size = (_Column(), _Column(), _Column()), 0
     for block in _blocks(votes):
         if (size := size + len(block[0])) > MAX_VOTES:
             raise ValueError(f"{source}: more than the limit of {MAX_VOTES:,} votes")
         for column, cells in zip(columns, block):
             column.extend(cells)
-    (items, item), (voters, voter) = columns[0].index(clean), columns[1].index(clean)
+    known = None if truth is None else _read_truth(truth)
+    with within(source):
+        return _assemble(*columns, known)
+
+
+def _assemble(
+    item_cells: _Column,
+    voter_cells: _Column,
+    label_cells: _Column,
+    known: dict[str, str] | None,
+) -> Recording:
+    (items, item), (voters, voter) = item_cells.index(clean), voter_cells.index(clean)
     if not items:
-        raise ValueError(f"{source}: there are no votes")
+        raise ValueError("there are no votes")
     if not items[0]:
-        raise ValueError(
-            f"{source}: a row of {voters[voter[item.argmin()]]!r} has no item"
-        )
+        raise ValueError(f"a row of {voters[voter[item.argmin()]]!r} has no item")
     if not voters[0]:
-        raise ValueError(
-            f"{source}: a row of item {items[item[voter.argmin()]]!r} has no voter"
-        )
+        raise ValueError(f"a row of item {items[item[voter.argmin()]]!r} has no voter")
     if len(voters) > MAX_VOTERS:
-        raise ValueError(f"{source}: more than the limit of {MAX_VOTERS:,} voters")
-    known = {} if truth is None else _read_truth(truth)
-    columns[2].extend([known.get(name, "") for name in items])
-    labels, both = columns[2].index(_label_key)
-    label, truths = both[: len(item)], both[len(item) :]
-    notes = _lookalikes(voters)
-    if truth is not None:
-        if (truths == BLANK).all():
-            other = f"items such as {next(iter(known))!r}" if known else "no item"
-            raise ValueError(
-                f"{source}: none of its items, such as {items[0]!r}, has a truth; "
-                f"there is a truth for {other}"
-            )
-        if unvoted := len(known.keys() - items):
-            notes.append(
-                f"{unvoted:,} items have a truth but no votes, and are left out."
-            )
+        raise ValueError(f"more than the limit of {MAX_VOTERS:,} voters")
+    notes = _lookalikes(voters) + ([] if known is None else _match_truth(known, items))
+    label_cells.extend([(known or {}).get(name, "") for name in items])
+    keys, both = label_cells.index(_label_key)
     order = np.argsort(item * len(voters) + voter, kind="stable")
-    item, voter, label = item[order], voter[order], label[order]
+    item, voter, label = item[order], voter[order], both[order]
     again = np.append(False, (np.diff(item) == 0) & (np.diff(voter) == 0))
     for at in np.flatnonzero(again & (label != np.roll(label, 1)))[:1]:
         raise ValueError(
-            f"{source}: {voters[voter[at]]!r} has two different votes on item "
+            f"{voters[voter[at]]!r} has two different votes on item "
             f"{items[item[at]]!r}; keep one, and check that the header is "
             "item,voter,vote or has a column for each voter"
         )
-    kept = (array[~again] for array in (item, voter, label))
-    return Recording(items, voters, [key for _, key in labels], *kept, truths, notes)
+    item, voter, label = item[~again], voter[~again], label[~again]
+    labels, truth = [key for _, key in keys], both[len(order) :]
+    return Recording(items, voters, labels, item, voter, label, truth, notes)
+
+
+def _match_truth(known: dict[str, str], items: list[str]) -> list[str]:
+    unvoted = len(known.keys() - items)
+    if unvoted == len(known):
+        other = f"items such as {next(iter(known))!r}" if known else "no item"
+        raise ValueError(
+            f"none of its items, such as {items[0]!r}, has a truth; "
+            f"there is a truth for {other}"
+        )
+    return [f"Items with a truth but no votes are left out: {unvoted:,}."] * bool(
+        unvoted
+    )
 
 
 def _lookalikes(voters: list[str]) -> list[str]:
@@ -200,7 +207,8 @@ def _blocks(votes: VotesSource) -> Iterator[Sequence[Sequence[str]]]:
 
 def _read_truth(truth: TruthSource) -> dict[str, str]:
     if not isinstance(truth, (str, os.PathLike)):
-        return {_text(item).strip(): _text(label) for item, label in truth.items()}
+        pairs = ((_text(item).strip(), _text(label)) for item, label in truth.items())
+        return {item: label for item, label in pairs if label.strip()}
     known: dict[str, str] = {}
     with read_table(Path(truth), ["truth"], ["item", "id"]) as table:
         at, truth_at = _item_column(table), table.columns["truth"]

@@ -50,9 +50,7 @@ class RulesTable(Strict):
 
     def settings(self) -> dict[str, Any]:
         """Return these rules as keyword arguments for ``Rules``."""
-        given = {
-            n: v for n in RulesTable.model_fields if (v := getattr(self, n)) is not None
-        }
+        given = {n: v for n in RULE_KEYS if (v := getattr(self, n)) is not None}
         name = given.pop("aggregator")
         if name not in AGGREGATORS:
             raise ValueError(f"aggregator: unknown; {suggest(name, list(AGGREGATORS))}")
@@ -62,3 +60,6 @@ class RulesTable(Strict):
         if given.get("max_rounds", 0) > MAX_ROUNDS:
             raise ValueError(f"max_rounds: the limit is {MAX_ROUNDS:,}")
         return given | {"aggregator": AGGREGATORS[name](*tolerance)}
+
+
+RULE_KEYS = frozenset(RulesTable.model_fields)

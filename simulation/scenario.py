@@ -124,13 +124,13 @@ class Scenario(RulesTable):
             return labels[right - off]
 
         shared, shared_error, rule = judge(), self.shared_error, self.rule
-        weigh, mixed = _WEIGHTS[self.weights], rule == "mixed"
-        reason = "I believe so" if mixed or rule == "persuadable" else ""
+        weigh = _WEIGHTS[self.weights]
+        reason = "I believe so" if rule in ("mixed", "persuadable") else ""
         agents: dict[str, RuleAgent] = {}
         for name in self._names:
             weight = weigh(draw())
             opinion = shared if shared_error and draw() < shared_error else judge()
-            kind = rng.choice(_RULES) if mixed else rule
+            kind = rng.choice(_RULES) if rule == "mixed" else rule
             if kind == "static":
                 agents[name] = StaticAgent(name, weight, opinion, reason=reason)
             elif kind == "follower":

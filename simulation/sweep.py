@@ -94,7 +94,8 @@ def _in_order(
     jobs: int | None,
 ) -> Generator[_Output, None, None]:
     """Yield each chunk's output once. If a local worker dies, a new pool takes over."""
-    pool, losses = executor or _local_pool(jobs), 0
+    pool: Any = executor or _local_pool(jobs)
+    losses = 0
     waiting: deque[range] = deque()
     futures: deque[Future[_Output]] = deque()
     try:

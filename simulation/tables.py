@@ -35,6 +35,7 @@ class Table:
         self._reader: Any = None
         self._line = 0
         self.header: list[str]
+        self.columns: dict[str, int] = {}
         self.rows: Iterator[list[str]]
         if is_json_lines(path):
             records = self._records(file)
@@ -48,7 +49,6 @@ class Table:
             self._reader = _csv_reader(lines, delimiter, strict=True)
             self.header = []
             self.rows = self._csv_rows()
-        self.columns: dict[str, int] = {}
 
     @staticmethod
     def key(name: str) -> str:

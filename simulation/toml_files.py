@@ -2,8 +2,6 @@
 
 import difflib
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -69,12 +67,3 @@ def suggest(word: str, known: list[str]) -> str:
     """Return the likely fix for a word that is not among the ``known``."""
     close = difflib.get_close_matches(word.lower(), known, n=1)
     return f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}"
-
-
-@contextmanager
-def within(place: object) -> Iterator[None]:
-    """Put ``place`` before the message of a mistake found inside it."""
-    try:
-        yield
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"{place}: {error}") from None

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from protocol.arithmetic import check_weight
-from simulation.files import reading, replacing
+from simulation.files import reading, replacing, within
 
 FORMAT = 1
 MAX_MEGABYTES = 200
@@ -25,13 +25,11 @@ def check_weights(content: Any, source: object) -> dict[str, Any]:
             f'{source}: its "format" is {content.get("format")!r}, '
             f"and this version reads {FORMAT}"
         )
-    try:
+    with within(source):
         weights = {
             voter: check_weight(weight, f"the weight of {voter!r}")
             for voter, weight in content["weights"].items()
         }
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{source}: {error}") from None
     if not any(weights.values()):
         raise ValueError(f"{source}: no voter has a weight above 0")
     return {**content, "weights": weights}

@@ -45,9 +45,8 @@ def test_json_prints_only_the_result_and_an_abort_exits_1(command):
 
 def test_text_stays_text_in_the_terminal_and_the_page(command):
     odd = json.dumps("<script>[red]{{1}}\x1b[2J")
-    write(
-        p_toml=f'question = {odd}\n[[agents]]\nid = {odd}\nkind = "static"\nopinion = {odd}\nreason = {odd}'
-    )
+    keys = "".join(f"{key} = {odd}\n" for key in ("id", "opinion", "reason"))
+    write(p_toml=f'question = {odd}\n[[agents]]\nkind = "static"\n{keys}')
     _, out, _ = command("run", "p.toml", "--report", "r.html")
     assert "\x1b" not in out and out.count(r"<script>[red]{{1}}\x1b[2J") == 6
     page = Path("r.html").read_text("utf-8")

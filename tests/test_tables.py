@@ -28,7 +28,8 @@ def read(path, content):
         'sep=;\nid;question\n007;"Is 1,5; ok?"\n8;"Two\nlines"',
         'id\tquestion\n007\tIs 1,5; ok?\n8\t"Two\nlines"',
         ' ID , Question \n007, "Is 1,5; ok?"\n 8 ,"Two\nlines"',
-        'Question\nMade in May, by us\n\nid,question,,\n,,,\n007,"Is 1,5; ok?",,\n\n8,"Two\nlines"\n, ,',
+        "Question\nMade in May, by us\n\nid,question,,\n,,,\n"
+        '007,"Is 1,5; ok?",,\n\n8,"Two\nlines"\n, ,',
         ',question,id\n0,"Is 1,5; ok?",007\n1,"Two\nlines",8',
         'id,question\n007,"Is 1,5; ok?"\nid,question\n8,"Two\nlines"\n',
     ],

@@ -110,7 +110,9 @@ def test_every_kind_of_callable_votes():
     def plain(question):
         return Ballot(question, "why not")
 
-    workflow = builder(Model(), plain, lambda q: Model()(q), lambda _: "dunno").build()
+    workflow = builder(
+        Model(), plain, lambda q: Model()(q.lower()), lambda _: "dunno"
+    ).build()
     result = asyncio.run(workflow.run("B", ABC))
     assert (result["tallies"], causes(result)) == ({"B": 3}, {"voter-4": "invalid"})
     assert result["history"][0]["votes"][1]["agent_id"] == "plain"

@@ -1,11 +1,11 @@
 """``consensus batch``: a table of questions through one panel."""
 
 import asyncio
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from actors.human import HumanAgent
 from consensus.commands.run import open_panel
 from consensus.commands.terminal import progress, say, warn
 from protocol.results import VoteResult, explain
@@ -38,31 +38,12 @@ def run_batch(
     resume = (
         f"Every answer so far is in {journal}; the same command goes on from there."
     )
-    aborts: list[str] = []
     try:
-        with ExitStack() as stack:
-            coordinator = stack.enter_context(open_panel(panel, weights, journal))
-            results = TableWriter(
-                out, stack.enter_context(replacing(out)), batch.RESULT_COLUMNS
-            )
-            ballots = votes and TableWriter(
-                votes, stack.enter_context(replacing(votes)), batch.VOTE_COLUMNS
-            )
-            people = any(isinstance(agent, HumanAgent) for agent in coordinator.agents)
-            meter = stack.enter_context(progress(enabled=not people))
-            task = meter.add_task("", total=total)
-
-            def emit(question: Question, result: VoteResult) -> None:
-                results.write(batch.result_row(question, result), **result)
-                if ballots:
-                    for row in batch.vote_rows(result):
-                        ballots.write(row)
-                if result["reason"] and not aborts:
-                    aborts.append(f"First aborted: {question.id}. {explain(result)}")
-                meter.advance(task)
-
+        with open_panel(panel, weights, journal) as coordinator:
             runner = batch.Batch(coordinator, concurrency)
-            asyncio.run(runner.run(read(), emit))
+            people = any(seat.kind == "human" for seat in panel.seats)
+            with _writing(out, votes, total, show_progress=not people) as emit:
+                asyncio.run(runner.run(read(), emit))
     except batch.PanelDown as error:
         warn(f"stopped: {error}")
         warn(resume)
@@ -79,6 +60,31 @@ def run_batch(
         f"{done['calls']:,} calls made, {done['seats'] - done['calls']:,} saved by the "
         f"journal or by stopping early. {done['tokens']:,} tokens in all."
     )
-    for line in aborts:
-        say(line)
-    return int(bool(aborts))
+    if aborted := runner.first_aborted:
+        say(f"First aborted: {aborted['vote_id']}. {explain(aborted)}")
+    return int(bool(aborted))
+
+
+@contextmanager
+def _writing(
+    out: Path, votes: Path | None, total: int, show_progress: bool
+) -> Iterator[batch.Emit]:
+    """Give the function that writes one result and moves the progress bar."""
+    with ExitStack() as stack:
+
+        def writer(path: Path, columns: tuple[str, ...]) -> TableWriter:
+            return TableWriter(path, stack.enter_context(replacing(path)), columns)
+
+        results = writer(out, batch.RESULT_COLUMNS)
+        ballots = votes and writer(votes, batch.VOTE_COLUMNS)
+        meter = stack.enter_context(progress(show_progress))
+        task = meter.add_task("", total=total)
+
+        def emit(question: Question, result: VoteResult) -> None:
+            results.write(batch.result_row(question, result), **result)
+            if ballots:
+                for row in batch.vote_rows(result):
+                    ballots.write(row)
+            meter.advance(task)
+
+        yield emit

@@ -30,9 +30,8 @@ def run_calibrate(votes: Path, truth: Path | None, out: Path, numeric: bool) -> 
         )
     show_table(["Voter", "Answers", title, "Weight"], rows)
     say()
-    say(
-        f"Can be dropped, changing no recorded decision: {', '.join(fitted['droppable']) or 'nobody'}."
-    )
+    droppable = ", ".join(fitted["droppable"]) or "nobody"
+    say(f"Can be dropped, changing no recorded decision: {droppable}.")
     if scores := fitted["cross_validated"]:
         each = ", ".join(
             f"{who} {figure:{style}}" for who, figure in scores[measure].items()
