@@ -13,6 +13,9 @@ from protocol.arithmetic import Weight, check_seconds, check_weight
 from protocol.messages import Call, Ending, StartVote, Vote
 from protocol.roster import check_agent_id
 
+# vote() may be sync or async, which pylint takes for a mistake.
+# pylint: disable=invalid-overridden-method
+
 
 @dataclass(frozen=True, slots=True)
 class Ballot:
@@ -85,9 +88,8 @@ class Responder(Agent):
     async def respond(self, call: Call) -> Any:
         """Return an option, a ``Ballot`` or None."""
 
-    async def vote(self, options: list[Any]) -> Any:  # pylint: disable=W0236
-        answer = await self.respond(StartVote("", tuple(options)))
-        return answer.choice if isinstance(answer, Ballot) else answer
+    async def vote(self, options: list[Any]) -> Any:
+        return _choice(await self.respond(StartVote("", tuple(options))))
 
 
 class RuleAgent(Agent):
@@ -97,14 +99,17 @@ class RuleAgent(Agent):
     def choose(self, call: Call) -> Any:
         """Return an option, a ``Ballot`` or None. Runs on the bus: don't block."""
 
-    async def vote(self, options: list[Any]) -> Any:  # pylint: disable=W0236
-        answer = self.choose(StartVote("", tuple(options)))
-        return answer.choice if isinstance(answer, Ballot) else answer
+    async def vote(self, options: list[Any]) -> Any:
+        return _choice(self.choose(StartVote("", tuple(options))))
 
     async def respond(self, call: Call) -> Any:
         if _is(self.vote, RuleAgent.vote):
             return self.choose(call)
         return await super().respond(call)
+
+
+def _choice(answer: Any) -> Any:
+    return answer.choice if isinstance(answer, Ballot) else answer
 
 
 def _is(method: object, function: object) -> bool:

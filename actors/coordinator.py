@@ -24,7 +24,7 @@ from protocol.arithmetic import Weight, exact
 from protocol.ballot_box import Observer
 from protocol.events import Event
 from protocol.machine import VoteMachine, start_vote
-from protocol.messages import StartVote
+from protocol.messages import Abort, StartVote
 from protocol.results import VoteResult
 from protocol.rules import Collect, Rules
 
@@ -76,13 +76,20 @@ class Coordinator:
         self.bus = bus or Bus()
         self.topics = Topics(_new_id() if name is None else name)
         self._lock = threading.RLock()
+        self._released = threading.Condition(self._lock)
         self._closed = False
-        self._panel = Panel(agents, self.rules, self.bus, self.topics)
         if journal is not None:
             # pylint: disable-next=import-outside-toplevel,redefined-outer-name
             from actors.journal import Journal
 
             self._journal = Journal(journal, self.rules)
+        try:
+            self._panel = Panel(agents, self.rules, self.bus, self.topics)
+        except BaseException:
+            if self._journal:
+                self._journal.close()
+            raise
+        if self._journal:
             self.bus.attach(self.topics.events, self._journal.record)
 
     @property
@@ -173,7 +180,8 @@ class Coordinator:
 
     def close(self) -> None:
         """Cancel open votes and stop the actors. Garbage collection does so too."""
-        self._closed = True
+        with self._lock:
+            self._closed = True
         self._panel.stop()
         if self._journal:
             self._journal.close()
@@ -198,8 +206,6 @@ class Coordinator:
         self.close()
 
     def _call(self, options: Options, question: str, vote_id: str | None) -> StartVote:
-        if self._closed:
-            raise RuntimeError("this coordinator is closed")
         vote_id = _new_id() if vote_id is None else vote_id
         return start_vote(self.rules, vote_id, options, question)
 
@@ -223,7 +229,9 @@ class Coordinator:
         panel, post = self._panel, self.bus.dispatcher.post
         with self._lock:
             if call.vote_id in panel.scopes:
-                raise ValueError(f"vote_id {call.vote_id!r} is already running")
+                self._outwait(call.vote_id)
+            if self._closed:
+                raise RuntimeError("this coordinator is closed")
             actor = panel.ready()
             seating, entry = actor.seating, None
             if self._journal:
@@ -237,7 +245,11 @@ class Coordinator:
         recorded = entry.recorded if entry else ()
         machine = VoteMachine(self.rules, seating.roster, call, observer, recorded)
         vote = OpenVote(machine, seating, scope, partial(self._finish, deliver))
-        cancel = partial(post, (actor.cancel,), vote)
+
+        def cancel() -> None:
+            scope.cancelled = True
+            post((actor.cancel,), vote)
+
         if entry:
             entry.on_failure = cancel
         try:
@@ -250,6 +262,16 @@ class Coordinator:
             raise
         return cancel
 
+    def _outwait(self, vote_id: str) -> None:
+        """Let a cancelled vote, which another thread is still ending, give up its id."""
+        scopes = self._panel.scopes
+        is_delivering = self.bus.dispatcher.drainer == threading.get_ident()
+        if scopes[vote_id].is_abandoned() and not is_delivering:
+            self.bus.publish(self.topics.coordinator, Abort(vote_id, "cancelled", 0))
+            self._released.wait_for(lambda: vote_id not in scopes, timeout=1)
+        if vote_id in scopes:
+            raise ValueError(f"vote_id {vote_id!r} is already running")
+
     def _finish(self, deliver: Callable[[Outcome], None], vote: OpenVote) -> None:
         machine = vote.machine
         outcome: Outcome
@@ -261,6 +283,7 @@ class Coordinator:
             outcome = error
         with self._lock:
             self._panel.release(machine.vote_id)
+            self._released.notify_all()
         deliver(machine.error or outcome)
 
 

@@ -14,7 +14,7 @@ from actors.text import printable, show_tallies
 from actors.threads import workers
 from protocol.answers import BallotForm
 from protocol.labels import labels_for
-from protocol.messages import Call
+from protocol.messages import LIST_BALLOTS, Call
 from protocol.replies import read_ballot
 
 _HINTS = {
@@ -107,7 +107,7 @@ def _briefing(call: Call) -> list[str]:
 
 def _understand(answer: str, call: Call) -> Any:
     choice: Any = answer
-    if call.ballot in ("ranking", "approval"):
+    if call.ballot in LIST_BALLOTS:
         choice = read_ballot(answer, call.options, call.ballot)
     elif call.options:
         choice = labels_for(*call.options).whole(answer)

@@ -1,19 +1,17 @@
 """The subscriber that records votes as they arrive, so that none is asked for twice."""
 
-import hashlib
-import inspect
 import json
 import os
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Number
 from pathlib import Path
 from typing import Any
 
 from actors.journal_file import connect, dump_result, load_result, unusable
 from actors.panel import Member
+from actors.signatures import describe_rules
 from protocol.arithmetic import exact
 from protocol.events import AgentMissing, Event, RoundClosed, VoteCast
 from protocol.messages import StartVote, Vote
@@ -44,7 +42,7 @@ class Journal:
         if not isinstance(path, (str, os.PathLike)):
             raise TypeError(f"journal must be a file's path, not {path!r}")
         self._path = Path(path).absolute()
-        self._rules, self._max_rounds = _describe(rules), rules.max_rounds
+        self._rules, self._max_rounds = describe_rules(rules), rules.max_rounds
         self._panel: tuple[Roster | None, str, dict[str, str]] = None, "", {}
         self._open: dict[str, Entry] = {}
         self._lock = threading.RLock()
@@ -116,7 +114,12 @@ class Journal:
         entry.on_failure = None
         if entry.error:
             raise entry.error
-        final = result["reason"] in (None, "no_consensus")
+        causes = {missing["cause"] for missing in result["history"][-1]["missing"]}
+        deadlock = result["reason"] == "no_consensus" and not causes & {
+            "error",
+            "timeout",
+        }
+        final = deadlock or not result["reason"]
         store = "UPDATE votes SET final = ?, result = ? WHERE id = ? AND NOT final"
         if self._run(store, final, dump_result(result), entry.key) or not final:
             return result
@@ -181,27 +184,6 @@ class Journal:
                 f"vote {call.vote_id!r} is in the journal {self._path} with different "
                 f"{', '.join(differences)}; use another vote_id or another journal"
             )
-
-
-def _describe(rules: Rules) -> dict[str, Any]:
-    """Return the rules that shape a result. Deadlines may change between runs."""
-    aggregator, settings = rules.aggregator, []
-    for name in inspect.signature(type(aggregator).__init__).parameters:
-        value = getattr(aggregator, name, getattr(aggregator, f"_{name}", None))
-        if isinstance(value, str):  # it could be a key
-            value = hashlib.sha256(ascii(value).encode()).hexdigest()[:12]
-        if isinstance(value, (Number, str)):
-            settings.append(f"{name}={value}")
-    return {
-        "threshold": str(rules.threshold),
-        "inclusive": rules.inclusive,
-        "max_rounds": rules.max_rounds,
-        "quorum": str(rules.quorum),
-        "force": rules.force,
-        "collect": rules.collect,
-        "aggregator": f"{type(aggregator).__name__}({', '.join(settings)})",
-        "normalize": rules.normalize and getattr(rules.normalize, "__name__", "custom"),
-    }
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

@@ -1,7 +1,6 @@
 """A language model as a voter."""
 
 import asyncio
-import hashlib
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +10,7 @@ from actors.chat import ChatServer, Connection, Outage, Rejected, Reply
 from actors.failures import NoVote
 from actors.function_agent import ballot_from
 from actors.prompts import chat_messages, reply_formats
+from actors.signatures import digest
 from protocol.arithmetic import Weight, check_count
 from protocol.messages import Call
 
@@ -51,8 +51,7 @@ class LLMAgent(Responder):
         self._format = (
             0  # the first of reply_formats() that the server is known to take
         )
-        digest = hashlib.sha256(ascii(instructions).encode()).hexdigest()[:12]
-        self.signature = f"{model} {digest}"
+        self.signature = f"{model} {digest(instructions)}"
 
     async def respond(self, call: Call) -> Ballot:
         connection = await self._server.connections.get()

@@ -2,13 +2,13 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from actors.agent import Agent
 from actors.bus import Bus, Topics
 from actors.coordinator_actor import CoordinatorActor, Seating
-from actors.runtime import stop_actors
+from actors.runtime import LightActor, start_actors, stop_actors
 from actors.scope import Scope
 from actors.voter_actor import VoterActor
 from protocol.arithmetic import Weight, check_seconds, check_weight
@@ -80,29 +80,34 @@ class Panel:
             coordinator.seating = self._seat()
         else:
             return coordinator
-        self._start_voters(coordinator.seating)
+        new: list[LightActor] = [*self._new_voters(coordinator.seating)]
         if coordinator is not self._coordinator:
             # Last, so that stop_all() reaches it first and it stops the rest in one go.
-            coordinator.launch()
+            new.append(coordinator)
+        start_actors(new)
+        self.instant = all(voter.choose for voter in self._voters.values())
         self._coordinator, self._stale = coordinator, False
         return coordinator
 
-    def release(self, vote_id: str | None = None) -> None:
-        """Forget an ended vote, and stop the leavers that no open vote needs."""
-        self.scopes.pop(vote_id or "", None)
+    def release(self, vote_id: str) -> None:
+        """Forget an ended vote."""
+        del self.scopes[vote_id]
         if self._leaving:
             for votes in self._leaving.values():
-                votes.discard(vote_id or "")
-            gone = [voter for voter, votes in self._leaving.items() if not votes]
-            for voter in gone:
-                del self._leaving[voter]
-            if gone:
-                stop_actors(gone)
+                votes.discard(vote_id)
+            self._dismiss()
 
     def stop(self) -> None:
         """Stop every actor, which cancels the open votes."""
         if self._coordinator:
             stop_actors([self._coordinator])
+
+    def _dismiss(self) -> None:
+        """Stop the actors of removed agents that no open vote needs."""
+        if gone := [voter for voter, votes in self._leaving.items() if not votes]:
+            for voter in gone:
+                del self._leaving[voter]
+            stop_actors(gone)
 
     def _enrol(self, agent: Agent) -> None:
         if not isinstance(agent, Agent):
@@ -122,7 +127,7 @@ class Panel:
         )
 
     def _seat(self) -> Seating:
-        self.release()
+        self._dismiss()
         members = self.members.items()
         weights = {name: member.weight for name, member in members}
         costs = {name: member.cost for name, member in members if member.cost != 1}
@@ -135,7 +140,7 @@ class Panel:
         topics.update((name, voter.topic) for name, voter in self._voters.items())
         return Seating(self.rules.seat(weights, costs), topics, timeouts)
 
-    def _start_voters(self, seating: Seating) -> None:
+    def _new_voters(self, seating: Seating) -> Iterator[VoterActor]:
         for name, member in self.members.items():
             if name not in self._voters:
                 self._voters[name] = voter = VoterActor(
@@ -145,5 +150,4 @@ class Panel:
                     self.scopes,
                     seating.topics[name],
                 )
-                voter.launch()
-        self.instant = all(voter.choose for voter in self._voters.values())
+                yield voter

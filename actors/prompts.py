@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from protocol.messages import Call
+from protocol.messages import LIST_BALLOTS, Call
 
 _WANTED = {
     "choice": "exactly one of the options",
@@ -51,7 +51,7 @@ def reply_formats(call: Call) -> list[dict[str, Any]]:
     vote: dict[str, Any] = {"type": "number" if call.ballot == "number" else "string"}
     if call.options:
         vote = {"type": "string", "enum": list(map(str, call.options))}
-    if call.ballot in ("ranking", "approval"):
+    if call.ballot in LIST_BALLOTS:
         vote = {"type": "array", "items": vote, "maxItems": len(call.options)}
     schema = {
         "type": "object",

@@ -6,7 +6,7 @@ from zlib import crc32
 
 from actors.agent import Ballot, RuleAgent
 from protocol.arithmetic import Weight, check_count, check_number
-from protocol.messages import Call, Choice
+from protocol.messages import LIST_BALLOTS, Call, Choice
 
 
 class _Opinionated(RuleAgent):  # pylint: disable=abstract-method
@@ -60,7 +60,7 @@ class RankedAgent(_Opinionated):
     def choose(self, call: Call) -> Any:
         options, tallies = call.options, call.tallies
         liked = [o for o in self.preferences if o in options or not options]
-        if call.ballot in ("ranking", "approval"):
+        if call.ballot in LIST_BALLOTS:
             return Ballot(liked, self.reason)
         if len(tallies) > 1:
             second = sorted(tallies.values())[-2]

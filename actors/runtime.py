@@ -101,11 +101,6 @@ class LightActor(pykka.Actor):
     def _start_actor_loop(self) -> None:
         self.on_start()
 
-    def launch(self) -> None:
-        """Start an actor that is already built, as ``start`` does for a class."""
-        pykka.ActorRegistry.register(self.actor_ref)
-        self._start_actor_loop()
-
     def dependants(self) -> Sequence["LightActor"]:
         """Return the actors that stop when this one does."""
         return ()
@@ -125,6 +120,15 @@ def handler_for(ref: pykka.ActorRef[Any], dispatcher: Dispatcher) -> Handler | N
     """Return the actor's own handler if ``dispatcher`` is already its mailbox."""
     actor = ref.actor_inbox.actor() if isinstance(ref.actor_inbox, Mailbox) else None
     return actor.on_receive if actor and actor.dispatcher is dispatcher else None
+
+
+def start_actors(actors: Sequence[LightActor]) -> None:
+    """Start actors that are already built. stop_all() sees all of them or none."""
+    for actor in actors:
+        actor.on_start()
+    refs = [actor.actor_ref for actor in actors]
+    with pykka.ActorRegistry._actor_refs_lock:
+        pykka.ActorRegistry._actor_refs.extend(refs)
 
 
 def stop_actors(actors: Sequence[LightActor]) -> None:

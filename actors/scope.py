@@ -29,11 +29,13 @@ class Scope:
     ``loop=None`` means the spare loop, which is not started until something needs it.
     """
 
-    __slots__ = ("loop", "_caller", "_context")
+    __slots__ = ("loop", "cancelled", "_caller", "_old_cancels", "_context")
 
     def __init__(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
         self.loop = loop
         self._caller = asyncio.current_task(loop) if loop else None
+        self._old_cancels = self._caller.cancelling() if self._caller else 0
+        self.cancelled = False
         self._context = contextvars.copy_context()
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> Job | None:
@@ -58,13 +60,11 @@ class Scope:
             return self.loop.call_later(delay, callback, *args)
         return self.spawn(_after(delay, callback, args))
 
-    def is_winding_down(self, error: BaseException) -> bool:
-        """Say whether a Task got ``error`` because the caller is being cancelled too.
-
-        That is how a loop shuts down, and it is no failure of the agent's.
-        """
-        cancelled = isinstance(error, asyncio.CancelledError)
-        return cancelled and self._caller is not None and self._caller.cancelling() > 0
+    def is_abandoned(self) -> bool:
+        """Say whether the caller has been cancelled, or has gone, since it asked."""
+        caller = self._caller
+        gone = caller and (caller.done() or caller.cancelling() > self._old_cancels)
+        return self.cancelled or bool(gone)
 
     def cancel(self, job: Job | None) -> None:
         """Cancel what ``spawn`` or ``later`` returned."""

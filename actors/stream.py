@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Self
 
 from actors.scope import running_loop
@@ -10,11 +10,11 @@ from protocol.ballot_box import Observer
 from protocol.events import Event, VoteEnded
 from protocol.results import VoteResult
 
-Begin = Callable[[Observer], tuple[Awaitable[VoteResult], Callable[[], None]]]
+Begin = Callable[[Observer], tuple[asyncio.Future[VoteResult], Callable[[], None]]]
 
 
 class EventStream:
-    """Starts the vote when first awaited, and cancels it when dropped or closed.
+    """Starts the vote when first awaited, and cancels it when left, dropped or closed.
 
     This is no async generator because one of those is closed only some time after a
     ``break``, and its agents would work on meanwhile.
@@ -26,8 +26,8 @@ class EventStream:
         self._cancel: Callable[[], None] | None = None
         self._outcome: asyncio.Future[VoteResult] | None = None
 
-    def __aiter__(self) -> Self:
-        return self
+    def __aiter__(self) -> "_Pass":
+        return _Pass(self)
 
     async def __anext__(self) -> Event:
         if self._begin:
@@ -37,7 +37,7 @@ class EventStream:
         try:
             event = await self._events.get()
         except BaseException:
-            self._close()
+            self.close()
             raise
         if event is not None:
             return event
@@ -46,11 +46,11 @@ class EventStream:
         return VoteEnded(result["vote_id"], result)
 
     async def aclose(self) -> None:
-        """Cancel the vote if it is still open."""
-        self._close()
+        """Do as ``close`` does, for ``contextlib.aclosing``."""
+        self.close()
 
     def __del__(self) -> None:
-        self._close()
+        self.close()
 
     def _start(self, begin: Begin) -> None:
         self._begin = None
@@ -65,11 +65,11 @@ class EventStream:
                     else:
                         loop.call_soon_threadsafe(put, event)
 
-        outcome, self._cancel = begin(observe)
-        self._outcome = asyncio.ensure_future(outcome)
+        self._outcome, self._cancel = begin(observe)
         self._outcome.add_done_callback(lambda _: put(None))
 
-    def _close(self) -> None:
+    def close(self) -> None:
+        """Cancel the vote if it is still open."""
         cancel, self._begin, self._cancel, self._outcome = (
             self._cancel,
             None,
@@ -78,3 +78,19 @@ class EventStream:
         )
         if cancel:
             cancel()
+
+
+class _Pass:
+    """What an ``async for`` holds, and lets go of the moment that it is left."""
+
+    def __init__(self, stream: EventStream) -> None:
+        self._stream = stream
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Event:
+        return await anext(self._stream)
+
+    def __del__(self) -> None:
+        self._stream.close()

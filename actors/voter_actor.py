@@ -1,5 +1,6 @@
 """The actor that stands for one agent on the bus."""
 
+import asyncio
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,7 +15,7 @@ from actors.agent import (
 from actors.bus import Bus, Topics
 from actors.failures import pass_on_interrupt
 from actors.runtime import LightActor
-from actors.scope import Job, Scope
+from actors.scope import Job, Scope, running_loop
 from protocol.messages import Abort, Call, Result, Vote
 
 
@@ -79,7 +80,9 @@ class VoterActor(LightActor):
             vote = to_vote(call, self.agent_id, await self._respond(call))
         except BaseException as error:  # pylint: disable=broad-exception-caught
             pass_on_interrupt(error)
-            if scope.is_winding_down(error):
+            # A loop that shuts down cancels every Task. That is no fault of the agent's.
+            task = running_loop() and asyncio.current_task()
+            if task and task.cancelling() and scope.is_abandoned():
                 return
             vote = failed_vote(call, self.agent_id, error)
         self.dispatcher.post((self._finished,), (call, vote))

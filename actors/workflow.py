@@ -3,15 +3,17 @@
 import copy
 import math
 from collections.abc import Callable
+from itertools import chain, count
 from typing import Any, Self
 
 from actors.agent import Agent, Ballot, Responder
 from actors.coordinator import Coordinator, Options
 from actors.failures import NoVote
 from actors.function_agent import CALLABLE_TIMEOUT, FunctionAgent
+from actors.signatures import describe_rules, digest
 from actors.stream import EventStream
 from protocol.aggregators import Aggregates, WeightedAggregator
-from protocol.arithmetic import Weight
+from protocol.arithmetic import Weight, exact
 from protocol.messages import Call
 from protocol.results import NoConsensusError, VoteResult, explain
 
@@ -54,12 +56,17 @@ class WorkflowAgent(Responder):
     ) -> None:
         super().__init__(agent_id, weight, **settings)
         self.inner_panel, self.run = workflow.coordinator, workflow.run
+        panel = workflow.coordinator
+        seats = sorted((a.agent_id, exact(a.weight), a.signature) for a in panel.agents)
+        self.signature = digest(list(map(str, seats)), describe_rules(panel.rules))
 
     async def respond(self, call: Call) -> Ballot:
         panel: Coordinator = self.inner_panel
         # A resumed outer vote must find the inner one under the same id.
-        resumable = panel.journalled and call.vote_id
-        vote_id = f"{call.vote_id}/{self.agent_id}/{call.round}" if resumable else None
+        vote_id = None
+        if panel.journalled and call.vote_id:
+            asked = digest(call.question, call.options)
+            vote_id = f"{call.vote_id}/{self.agent_id}/{call.round}/{asked}"
         result = await panel.run_vote(call.options or None, call.question, vote_id)
         if result["status"] == "aborted":
             raise NoVote("error", explain(result), result["tokens"])
@@ -136,6 +143,6 @@ class VoteWorkflowBuilder:
 
     def _name_for(self, function: object) -> str:
         name: str = getattr(function, "__name__", "")
-        if name.isidentifier() and name not in self._voters:
-            return name
-        return f"voter-{len(self._voters) + 1}"
+        numbered = (f"voter-{number}" for number in count(len(self._voters) + 1))
+        names = chain([name] if name.isidentifier() else [], numbered)
+        return next(name for name in names if name not in self._voters)

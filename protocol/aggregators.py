@@ -37,7 +37,7 @@ class Votes(Sequence[CountedVote]):
 
     @classmethod
     def of(cls, votes: Sequence[CountedVote]) -> "Votes":
-        """Take any list of votes, as when one aggregator hands some to another."""
+        """Take any list of votes as a roster of its own, with a threshold of a half."""
         if votes.__class__ is cls:
             return votes
         if not any(vote.weight for vote in votes):
@@ -91,7 +91,8 @@ class Aggregator:
 
     def __init_subclass__(cls) -> None:
         # An inherited proof of when to stop says nothing about a new way to decide.
-        if "aggregate" in vars(cls) and "shortfall" not in vars(cls):
+        hooks = (vars(base).keys() & {"aggregate", "shortfall"} for base in cls.__mro__)
+        if "shortfall" not in next(filter(None, hooks)):
             setattr(cls, "shortfall", Aggregator.shortfall)
 
     def aggregate(self, votes: Sequence[CountedVote]) -> Any:
@@ -137,10 +138,14 @@ class WeightedAggregator(Aggregator):
 
     def aggregate(self, votes: Sequence[CountedVote]) -> Choice:
         votes = Votes.of(votes)
+        # Handed votes by another aggregator, it has had no say in their weights yet.
+        if self.weights is not None and votes.roster.weights != tuple(self.weights):
+            weights = self.weigh(votes.roster.seats)
+            votes = Votes.of([v._replace(weight=weights[v.agent_id]) for v in votes])
         return votes.sole_leader(votes.sums)
 
     def shortfall(self, roster: Roster, first: int, second: int, unheard: int) -> int:
-        return _to_lead_for_sure(roster, first, second, unheard)
+        return to_lead_for_sure(roster, first, second, unheard)
 
 
 class MajorityAggregator(Aggregator):
@@ -155,7 +160,7 @@ class MajorityAggregator(Aggregator):
         return votes.sole_leader(votes.sums)
 
     def shortfall(self, roster: Roster, first: int, second: int, unheard: int) -> int:
-        return _to_lead_for_sure(roster, first, second, unheard)
+        return to_lead_for_sure(roster, first, second, unheard)
 
 
 class ThresholdAggregator(Aggregator):
@@ -168,7 +173,7 @@ class ThresholdAggregator(Aggregator):
         return votes.sole_leader(votes.sums)
 
     def shortfall(self, roster: Roster, first: int, second: int, unheard: int) -> int:
-        to_lead = _to_lead_for_sure(roster, first, second, unheard)
+        to_lead = to_lead_for_sure(roster, first, second, unheard)
         return max(to_lead, roster.quota - first)
 
 
@@ -184,6 +189,7 @@ class UnanimousAggregator(Aggregator):
         return votes.sole_leader(votes.sums)
 
 
-def _to_lead_for_sure(roster: Roster, first: int, second: int, unheard: int) -> int:
+def to_lead_for_sure(roster: Roster, first: int, second: int, unheard: int) -> int:
+    """Return the further units that put the leader out of the runner-up's reach."""
     # Each unit that the leader gains is also one that the runner-up cannot.
     return (second + unheard + roster.slack - first) // 2 + 1

@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from protocol.arithmetic import check_number
-from protocol.messages import BallotKind, Choice
+from protocol.messages import LIST_BALLOTS, BallotKind, Choice
 
 Normalize = Callable[[Any], Hashable]
 
@@ -62,7 +62,7 @@ def check_options(
 ) -> tuple[Choice, ...]:
     """Return the options as a tuple, which is empty for an open vote."""
     if options is None:
-        if kind in ("ranking", "approval"):
+        if kind in LIST_BALLOTS:
             raise ValueError(f"options are needed for {kind} ballots")
         return ()
     if not isinstance(options, (list, tuple)) and (
@@ -89,12 +89,12 @@ def check_options(
 class BallotForm:
     """What one vote accepts as an answer."""
 
-    __slots__ = ("options", "kind", "places", "labels", "normalize")
+    __slots__ = ("options", "kind", "places", "labels", "normalize", "is_list")
 
     def __init__(
         self, options: tuple[Choice, ...], kind: BallotKind, normalize: Normalize | None
     ) -> None:
-        self.options, self.kind = options, kind
+        self.options, self.kind, self.is_list = options, kind, kind in LIST_BALLOTS
         self.places = dict(zip(options, range(len(options))))
         # Text found among the labels counts as it stands, with no call to read().
         self.labels: Mapping[Choice, int] = self.places if kind == "choice" else {}
@@ -103,7 +103,7 @@ class BallotForm:
 
     def read(self, answer: Any) -> tuple[Any, Hashable]:
         """Return the answer in plain form and the key to tally it under, or raise."""
-        if self.kind in ("ranking", "approval"):
+        if self.is_list:
             listed = self._list(answer)
             return listed, listed
         choice = self._option(answer) if self.options else plain(answer)

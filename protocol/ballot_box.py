@@ -6,6 +6,7 @@ from typing import Any
 from protocol.answers import BallotForm
 from protocol.events import AgentMissing, Event, VoteCast
 from protocol.messages import Call, Vote
+from protocol.race import Race
 from protocol.roster import Roster
 from protocol.rules import Rules
 
@@ -34,7 +35,7 @@ class BallotBox:  # pylint: disable=too-many-instance-attributes
         self.keys: list[Any] = [None] * len(roster.ids)
         self.sums: dict[Any, int] = {}
         self.abstained = self.tokens = self._asked = 0
-        self._race = None if rules.collect == "all" else _Race(rules, roster)
+        self._race = None if rules.collect == "all" else Race(rules.hooks, roster, form)
 
     def ask(self) -> bool:
         """Put the next wave of agents in ``pending``. False means the round is over."""
@@ -57,8 +58,10 @@ class BallotBox:  # pylint: disable=too-many-instance-attributes
         seat = self.pending.pop(vote.agent_id, None)
         if seat is None:
             return False
-        key, units = vote.vote, self.roster.units[seat]
-        if vote[4:] != _BARE or key.__class__ is not str or key not in self.form.labels:
+        _, _, _, key, reason, cause, _, tokens = vote
+        units = self.roster.units[seat]
+        is_plain = key.__class__ is reason.__class__ is str and cause is None
+        if not (is_plain and key in self.form.labels and tokens is _NO_TOKENS):
             vote, key = self._check(vote)
             self.tokens += vote.tokens
             if vote.cause == "abstained":
@@ -71,9 +74,7 @@ class BallotBox:  # pylint: disable=too-many-instance-attributes
         if self._observer:
             self._observer(self._event(vote, seat))
         if race := self._race:
-            race.hear(
-                units, vote.cause in (None, "abstained"), key, self.sums.get(key, 0)
-            )
+            race.hear(vote, key, units)
             # A wave under "cheapest" is already paid for, so it is heard out.
             if self._rules.collect == "fastest" and race.shortfall() <= 0:
                 self.pending.clear()
@@ -119,35 +120,5 @@ class BallotBox:  # pylint: disable=too-many-instance-attributes
         return VoteCast(*vote[:3], vote.vote, weight, vote.reason, vote.tokens)
 
 
-_BARE = Vote("", 0, "")[4:]
+_NO_TOKENS = 0
 _NO_KEY = object()  # stands in when a user's normalize returns None
-
-
-class _Race:
-    """The top two sums and the weight still to come, kept up in constant time."""
-
-    def __init__(self, rules: Rules, roster: Roster) -> None:
-        self._hooks, self._roster = rules.hooks, roster
-        self._leader: Any = None
-        self._first = self._second = self._present = 0
-        self._unheard = roster.total
-
-    def hear(self, units: int, present: bool, key: Any, behind_key: int) -> None:
-        """Take in one agent's answer, which brought ``key`` to ``behind_key`` units."""
-        self._unheard -= units
-        if present:
-            self._present += units
-        if behind_key > self._first:
-            if key != self._leader:
-                self._leader, self._second = key, self._first
-            self._first = behind_key
-        elif behind_key > self._second and key != self._leader:
-            self._second = behind_key
-
-    def shortfall(self) -> int:
-        """Return the least further weight that could settle the round, quorum and all."""
-        roster = self._roster
-        return max(
-            self._hooks.shortfall(roster, self._first, self._second, self._unheard),
-            roster.quorum - self._present,
-        )

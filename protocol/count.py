@@ -24,7 +24,7 @@ class Count:
         self.votes = Votes(roster, form.options, choices, sums)
         cast = sum(sums.values())
         self.quorum = cast > roster.slack and cast + box.abstained >= roster.quorum
-        if form.kind in ("ranking", "approval"):
+        if form.is_list:
             lists, sums = sums, {}
             for listed, units in lists.items():
                 for option in listed if form.kind == "approval" else listed[:1]:
@@ -74,7 +74,7 @@ class Count:
         missing: list[MissingRecord] = []
         entry: VoteRecord | MissingRecord
         choices = self.votes.choices
-        if box.form.kind in ("ranking", "approval"):
+        if box.form.is_list:
             choices = [listed and list(listed) for listed in choices]
         seats = zip(box.roster.ids, choices, box.roster.plain_weights, box.ballots)
         for name, choice, weight, ballot in seats:

@@ -99,6 +99,7 @@ class VoteMachine:
         self.counts: list[Count] = []
         self.ending: Ending | None = None
         self.error: BaseException | None = None
+        self.support = 0  # the units of weight behind the winner
 
     def start(self) -> Send:
         """Open round 1."""
@@ -109,8 +110,12 @@ class VoteMachine:
     def receive(self, vote: Vote) -> Send | None:
         """Take a VOTE. A deadline is a VOTE with the cause ``timeout``."""
         if vote.round == self.round and vote.vote_id == self.vote_id:
-            if self.box.accept(vote):
-                return self._advance()
+            try:
+                if not self.box.accept(vote):
+                    return None
+            except BaseException as error:  # pylint: disable=broad-exception-caught
+                return self._fail(error)
+            return self._advance()
         return None
 
     def overdue(
@@ -129,8 +134,7 @@ class VoteMachine:
         """Abort the vote, unless it has ended. Votes cast so far stay in the history."""
         if self.ending:
             return None
-        self.box.close()
-        self.counts.append(Count(self.box))
+        self._count()
         return self._end(self._abort("cancelled"))
 
     def play(self, answer: Callable[[str, Call], Vote]) -> Ending:
@@ -143,24 +147,17 @@ class VoteMachine:
             agent_ids, message = self._advance()
         return message
 
-    def support(self) -> int:
-        """Return the units of weight behind the winner."""
-        if not isinstance(self.ending, Result):
-            return 0
-        return self.rules.hooks.support(self.counts[-1].units, self.ending.winner)
-
     def result(self) -> VoteResult:
         """Return the ended vote as plain data, built anew on each call."""
         ending, roster, last = self.ending, self.roster, self.counts[-1]
         won = ending if isinstance(ending, Result) else None
-        support = self.support()
         history = [count.record() for count in self.counts]
         return {
             "vote_id": self.vote_id,
             "status": won.status if won else "aborted",
             "winner": won.winner if won else None,
-            "consensus": self.is_consensus(support),
-            "support": support / roster.total,
+            "consensus": self.is_consensus(),
+            "support": self.support / roster.total,
             "rounds": self.round,
             "tie_broken": bool(won and last.tied),
             "reason": ending.reason if isinstance(ending, Abort) else None,
@@ -170,39 +167,52 @@ class VoteMachine:
             "history": history,
         }
 
-    def is_consensus(self, support: int) -> bool:
-        """Say whether rule 3 holds for a winner with this much support."""
+    def is_consensus(self) -> bool:
+        """Say whether rule 3 holds for the winner."""
         ending, roster = self.ending, self.roster
         if not isinstance(ending, Result) or ending.status != "decided":
             return False
-        return support >= roster.quota and (
+        return self.support >= roster.quota and (
             self.box.form.kind == "number"
             or roster.leaders(self.counts[-1].units) == [ending.winner]
         )
 
     def _advance(self) -> Send:
-        while True:
-            box = self.box
-            if not box.ask():
-                if ending := self._close_round():
-                    return self._end(ending)
-                self._retry()
-            elif not (self._recorded and self._replay()):
-                self.calls += len(box.pending)
-                return tuple(box.pending), box.call
+        try:
+            while True:
+                box = self.box
+                if not box.ask():
+                    if ending := self._close_round():
+                        break
+                    self._retry()
+                elif not (self._recorded and self._replay()):
+                    self.calls += len(box.pending)
+                    return tuple(box.pending), box.call
+        except BaseException as error:  # pylint: disable=broad-exception-caught
+            return self._fail(error)
+        return self._end(ending)
+
+    def _fail(self, error: BaseException) -> Send:
+        """End the vote because its aggregator, which may be anyone's code, raised."""
+        self.error = error
+        self._count()
+        return self._end(self._abort("error"))
+
+    def _count(self) -> Count:
+        if len(self.counts) < self.round:
+            self.box.close()
+            self.counts.append(Count(self.box))
+        return self.counts[-1]
 
     def _replay(self) -> bool:
         this_round = (vote for vote in self._recorded if vote.round == self.round)
         return any(map(self.box.accept, this_round))
 
     def _close_round(self) -> Ending | None:
-        self.box.close()
-        count = Count(self.box)
-        self.counts.append(count)
-        try:
-            ending = self._judge(count)
-        except BaseException as error:  # pylint: disable=broad-exception-caught
-            self.error, ending = error, self._abort("error")
+        count = self._count()
+        ending = self._judge(count)
+        if isinstance(ending, Result):
+            self.support = self.rules.hooks.support(count.units, ending.winner)
         if self._observer:
             tallies, total = MappingProxyType(count.tallies()), self.roster.total_weight
             self._observer(

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 Choice = str | int | float | bool
 Cause = Literal["timeout", "error", "invalid", "abstained", "skipped"]
 BallotKind = Literal["choice", "number", "ranking", "approval"]
+LIST_BALLOTS = ("ranking", "approval")  # those on which a vote is a list of options
 AbortReason = Literal["no_quorum", "no_consensus", "cancelled", "error"]
 
 

@@ -31,6 +31,8 @@ class _NumericAggregator(Aggregator):
         raise NoConsensusError("the numbers are too far apart", leaders=(centre,))
 
     def support(self, tallies: Mapping[Any, int], winner: Any) -> int:
+        if not isinstance(winner, (int, float)):
+            return 0
         centre, reach = exact(winner), exact(self.tolerance or 0)
         # Rounded as the votes were, so that one exactly on the edge is inside.
         low, high = float(centre - reach), float(centre + reach)

@@ -12,7 +12,7 @@ from typing import Any
 from protocol import cues
 from protocol.answers import check_options, to_number
 from protocol.labels import Labels, labels_for
-from protocol.messages import BallotKind, Choice
+from protocol.messages import LIST_BALLOTS, BallotKind, Choice
 from protocol.reply_markup import json_object, json_votes, parse_json, spoken
 
 # Where a statement is, and the option that it names; None if it declines to name one.
@@ -31,7 +31,7 @@ def read_vote(reply: str, options: Iterable[Choice] | None = None) -> Choice | N
 def read_ballot(reply: str, options: Sequence[Choice], kind: BallotKind) -> Any:
     """Return the choice, number or list of options that ``reply`` gives, or None."""
     text, labels = spoken(reply), labels_for(*options)
-    if kind in ("ranking", "approval"):
+    if kind in LIST_BALLOTS:
         return _as_list(_open_answer(text), labels)
     if options:
         return _option(text, labels)

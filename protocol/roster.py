@@ -55,6 +55,8 @@ class Roster:  # pylint: disable=too-many-instance-attributes
         self.total = sum(self.units)
         if not self.total:
             raise ValueError("the agents' weights must add up to more than 0")
+        if self.total.bit_length() > 1000 and self.scale == 1 and not self._rough:
+            self.whole = True  # too large for a float, but as exact as any int
         try:
             self.total_weight = self.total if self.whole else self.total / self.scale
         except OverflowError:

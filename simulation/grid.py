@@ -109,10 +109,12 @@ def _run_cell(
         machine, truth, seconds, _ = scenario.run(seed, trace=False)
         won = machine.ending if isinstance(machine.ending, Result) else None
         status, winner = (won.status, won.winner) if won else ("aborted", None)
-        units, rounds, correct = machine.support(), machine.round, winner == truth
+        rounds, correct = machine.round, winner == truth
         row = number, seed, *values, status, winner, truth, int(correct), rounds
-        writer.write((*row, units / machine.roster.total, machine.calls, seconds))
-        yield status, correct, machine.is_consensus(units), rounds
+        writer.write(
+            (*row, machine.support / machine.roster.total, machine.calls, seconds)
+        )
+        yield status, correct, machine.is_consensus(), rounds
 
 
 def _sum_up(outcomes: Counter[tuple[str, bool, bool, int]]) -> Counter[str]:

@@ -1,6 +1,5 @@
 """Panel files: a question, its rules and its agents, in TOML."""
 
-import hashlib
 import importlib
 import sys
 from pathlib import Path
@@ -11,6 +10,7 @@ from actors.agent import Agent
 from actors.failures import describe
 from actors.function_agent import CALLABLE_TIMEOUT, FunctionAgent
 from actors.human import HumanAgent
+from actors.signatures import digest
 from protocol.answers import check_options
 from protocol.arithmetic import check_weight
 from protocol.messages import Choice
@@ -145,7 +145,7 @@ class PanelFile(NamedTuple):
                 agent = seat.make(self.path.resolve().parent)
             if isinstance(seat, (_Static, _Ranked)):
                 rule = seat.model_dump(exclude={"weight", "timeout", "cost"})
-                agent.signature = hashlib.sha256(ascii(rule).encode()).hexdigest()[:12]
+                agent.signature = digest(rule)
             if isinstance(agent, FunctionAgent) and "timeout" not in self.settings:
                 agent.timeout = agent.timeout or CALLABLE_TIMEOUT
             agents.append(agent)

@@ -145,3 +145,32 @@ def test_an_aggregators_error_ends_the_vote(aggregate, error):
     with pytest.raises(error):
         hold(agents, aggregator=SimpleNamespace(aggregate=aggregate))
     assert [ending.reason for ending in agents[0].endings] == ["error"]
+
+
+@pytest.mark.parametrize("hook", ["shortfall", "support"])
+@pytest.mark.parametrize("collect", ["fastest", "cheapest"])
+def test_an_error_in_any_hook_ends_the_vote(hook, collect, tmp_path):
+    broken = type("Broken", (WeightedAggregator,), {hook: lambda *_: 1 / 0})()
+    with pytest.raises(ZeroDivisionError):
+        hold(
+            scripted((1, "A")),
+            aggregator=broken,
+            collect=collect,
+            journal=tmp_path / "j",
+        )
+
+
+def test_listed_weights_count_when_another_aggregator_delegates():
+    wrapper = SimpleNamespace(aggregate=WeightedAggregator([1, 9]).aggregate)
+    assert hold(scripted((2, "A"), (1, "B")), aggregator=wrapper)["winner"] == "B"
+
+
+def test_a_mixin_that_decides_its_own_way_hears_everyone():
+    last = type("Last", (), {"aggregate": lambda _, votes: votes[-1].vote})
+    mixed = type("Mixed", (last, WeightedAggregator), {})()
+    assert (
+        hold(scripted((9, "A"), (1, "C")), aggregator=mixed, collect="fastest")[
+            "winner"
+        ]
+        == "C"
+    )

@@ -87,23 +87,22 @@ def test_our_runtime_behaves_as_pykkas_own(base, arguments):
         total = 0
 
         def on_start(self):
-            life.append("start")
+            life.append(self)
 
         def on_stop(self):
-            life.append("stop")
+            life.remove(self)
 
         def on_receive(self, message):
             self.total += message
             return self.total
 
-    actor = Counting(*arguments) if arguments else None
-    ref = actor.launch() or actor.actor_ref if actor else Counting.start()
+    ref = Counting.start(*arguments)
     ref.tell(1)
-    assert (ref.ask(2), ref.proxy().total.get()) == (3, 3)
+    assert (ref.ask(2), ref.proxy().total.get(), len(life)) == (3, 3, 1)
     with pytest.raises(TypeError):
         ref.ask("three")
     assert pykka.ActorRegistry.get_by_class(Counting) == [ref]
-    assert (ref.stop(), ref.stop(), life) == (True, False, ["start", "stop"])
+    assert (ref.stop(), ref.stop(), life) == (True, False, [])
     assert not pykka.ActorRegistry.get_by_class(Counting)
     with pytest.raises(pykka.ActorDeadError):
         ref.tell(1)

@@ -157,6 +157,7 @@ def test_true_is_not_the_option_one():
         (({"A": 2, "B": 1}, 3, 2 / 3), (None, False)),
         (({"A": 2, "B": 1}, 3, 2 / 3, True), ("A", True)),
         (({"A": 2, "B": 2}, 5, 0.3), (None, False)),
+        (({"A": 10**400 + 1, "B": 10**400}, 2 * 10**400 + 1), ("A", True)),
         (({}, 1), (None, False)),
     ],
 )

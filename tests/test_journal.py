@@ -211,3 +211,25 @@ def test_the_audit_trail(path):
         ("A", "good", None),
         (None, "", "error"),
     ]
+
+
+def test_a_stream_left_open_at_shutdown_stores_no_result(path):
+    panel = Coordinator(scripted((2, "A"), (1, "!hang")), journal=path)
+    stream = panel.stream(ABC, vote_id="v")
+
+    async def main():
+        return [await anext(stream) for _ in range(2)]
+
+    run(main())
+    panel.close()
+    assert hold(scripted((2, "A"), (1, "A")), vote_id="v", journal=path)["support"] == 1
+
+
+def test_a_deadlock_that_a_failure_caused_can_be_run_again(path):
+    rules = {"vote_id": "v", "journal": path, "force": False, "max_rounds": 1}
+    assert (
+        hold(scripted((1, "A"), (1, "B"), (1, "!error")), **rules)["reason"]
+        == "no_consensus"
+    )
+    agents = scripted((1, "A"), (1, "B"), (1, "B"))
+    assert (hold(agents, **rules)["winner"], asked(agents)) == ("B", {(1, "a2")})

@@ -96,6 +96,7 @@ def test_an_agent_that_raises_loses_only_its_vote(kind, error):
         10**5000,
         Unprintable(),
         Ballot("A", 7),
+        Ballot("A", Unprintable(), Unprintable()),
     ],
     ids=lambda rubbish: type(rubbish).__name__,
 )
@@ -351,3 +352,21 @@ def test_secrets_in_an_error_are_blanked(monkeypatch):
     error = OSError("hunter2hunter2 or sk-abcdefghijk at https://me:pw@127.0.0.1/")
     detail = hold(scripted((1, error)))["history"][0]["missing"][0]["detail"]
     assert detail == "OSError: *** or *** at https://***@127.0.0.1/"
+
+
+def test_a_cancelled_id_is_free_at_once_while_another_thread_delivers():
+    panel = Coordinator([Scripted("a", 1, "A", delay=0.01)])
+    inside, asked_again = threading.Event(), threading.Event()
+    panel.bus.subscribe("busy", lambda _: inside.set() or asked_again.wait(20))
+
+    async def main():
+        first = asyncio.create_task(panel.run_vote(ABC, vote_id="v"))
+        await asyncio.sleep(0)
+        threading.Thread(target=panel.bus.publish, args=("busy", None)).start()
+        inside.wait(20)
+        first.cancel()
+        await asyncio.wait([first])
+        asked_again.set()
+        return await panel.run_vote(ABC, vote_id="v")
+
+    assert asyncio.run(main())["winner"] == "A"

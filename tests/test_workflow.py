@@ -222,3 +222,21 @@ def test_cheapest_asks_by_weight_for_cost_and_no_more_than_it_must():
 def test_each_wave_has_its_own_deadline():
     agents = [Scripted("a", 3, "!hang"), *(Scripted(n, 2, "B", delay=4) for n in "bc")]
     assert hold(agents, collect="cheapest")["history"][0]["tallies"] == {"B": 4}
+
+
+@pytest.mark.parametrize("collect", ["all", "fastest", "cheapest"])
+def test_the_modes_agree_on_how_an_open_answer_is_spelt(collect):
+    agents = scripted((4, "paris"), (3, "Paris"), (2, "Paris"))
+    assert hold(agents, None, collect=collect)["winner"] == "Paris"
+
+
+def test_leaving_a_stream_that_is_kept_cancels_too():
+    agents = scripted((1, "!hang"))
+
+    async def main():
+        stream = Coordinator(agents).stream(ABC)
+        async for _ in stream:
+            break
+        return agents[0].endings[0].reason
+
+    assert run(main()) == "cancelled"

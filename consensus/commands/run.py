@@ -2,13 +2,13 @@
 
 import asyncio
 import contextlib
-import hashlib
 import sys
 from pathlib import Path
 
 from rich.text import Text
 
 from actors.coordinator import Coordinator
+from actors.signatures import digest
 from actors.stream import EventStream
 from actors.text import printable, show_vote, show_weight
 from consensus.commands.terminal import console, say, show_json, warn
@@ -64,8 +64,7 @@ def run_panel(
             not panel.options or any(s.kind == "llm" for s in panel.seats)
         ):
             raise ValueError(f"{path}: question: missing; add it, or pass --question")
-        asked = ascii((question, panel.options)).encode()
-        vote_id = hashlib.sha256(asked).hexdigest()[:16] if journal else None
+        vote_id = digest(question, panel.options) if journal else None
         with open_panel(panel, weights, journal) as coordinator:
             by_threshold = isinstance(coordinator.rules.aggregator, ThresholdAggregator)
             threshold = float(coordinator.rules.threshold) if by_threshold else None
