@@ -40,8 +40,6 @@ class Agent(ABC):
     signature = ""
     # True if respond() enforces ``timeout`` itself, so the coordinator does not.
     keeps_time = False
-    # Set while the agent fails in a way that no other question would mend.
-    outage: str | None = None
     # The Coordinator that decides for this agent, if it stands for a whole panel.
     inner_panel: Any = None
 

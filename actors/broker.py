@@ -37,6 +37,7 @@ class Broker:
     def __init__(self, url: str, options: Mapping[str, Any]) -> None:
         self.host = urlsplit(url).netloc.rpartition("@")[2]
         self._client, self._up, self._trouble = Client(), asyncio.Event(), "no answer"
+        self._closed = False
         settings = {
             "user_credentials": os.environ.get("NATS_CREDS") or None,
             "max_reconnect_attempts": -1,
@@ -61,6 +62,7 @@ class Broker:
 
     async def close(self) -> None:
         """Send what is waiting, and hang up."""
+        self._closed = True
         self._connecting.cancel()
         with contextlib.suppress(NatsError, OSError, AssertionError):
             await self._client.close()
@@ -74,6 +76,10 @@ class Broker:
 
     async def _failed(self, error: Exception) -> None:
         self._trouble = describe(error)
+        # A cancel that meets a refused connection is lost inside asyncio.wait_for on
+        # Python 3.11, and the client would go on reconnecting for ever.
+        if (task := asyncio.current_task()) and task.cancelling() and self._closed:
+            raise asyncio.CancelledError
 
     async def _went(self) -> None:
         self._up.clear()

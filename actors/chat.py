@@ -10,7 +10,7 @@ from itertools import count
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from actors.failures import NoVote, needs_extra
+from actors.failures import NoVote, Outage, needs_extra
 from actors.per_loop import PerLoop
 from actors.threads import call_anywhere
 
@@ -28,10 +28,6 @@ class Reply(NamedTuple):
     text: str
     finish: str
     tokens: int
-
-
-class Outage(Exception):
-    """The server cannot be used for any question: a wrong key, model or address."""
 
 
 class Rejected(Exception):

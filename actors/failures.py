@@ -24,6 +24,13 @@ class NoVote(Exception):
         self.cause, self.detail, self.tokens = cause, detail, tokens
 
 
+class Outage(NoVote):
+    """An error that no other question would mend: a wrong key, a server that is gone."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__("error", detail)
+
+
 def redact(text: str) -> str:
     """Blank out the environment's secrets, and what looks like a key or a URL's login."""
     for name in filter(_SECRET_NAME.search, list(os.environ)):

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from actors.agent import Ballot, Responder
-from actors.failures import NoVote
+from actors.failures import Outage
 from actors.per_loop import PerLoop
 from actors.text import printable, show_tallies
 from actors.threads import workers
@@ -57,7 +57,7 @@ def _read_into(line: Future[str]) -> None:
         else:
             line.set_result(input())
     except (EOFError, OSError, ValueError, RuntimeError):
-        line.set_exception(NoVote("error", "there is nobody at the terminal"))
+        line.set_exception(Outage("there is nobody at the terminal"))
 
 
 _terminal = _Terminal()
@@ -77,13 +77,7 @@ class HumanAgent(Responder):
                 print(printable(line), file=sys.stderr)
             hint = f"{_HINTS[call.ballot]} [-- reason; Enter abstains]"
             while True:
-                try:
-                    typed = await _terminal.read(
-                        f"{printable(self.agent_id)}: {hint}: "
-                    )
-                except NoVote as error:
-                    self.outage = error.detail
-                    raise
+                typed = await _terminal.read(f"{printable(self.agent_id)}: {hint}: ")
                 answer, _, reason = (part.strip() for part in typed.partition(" -- "))
                 if not answer:
                     return None

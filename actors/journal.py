@@ -182,7 +182,8 @@ class Journal:
         if differences:
             raise ValueError(
                 f"vote {call.vote_id!r} is in the journal {self._path} with different "
-                f"{', '.join(differences)}; use another vote_id or another journal"
+                f"{', '.join(differences)}; put that back, or start afresh with "
+                "another id or journal, which repeats its calls"
             )
 
 
@@ -193,5 +194,8 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     for part in ("roster", "rules"):
         names = old[part] | new[part]
         if changed := [n for n in names if old[part].get(n) != new[part].get(n)]:
-            found.append(f"{part} ({', '.join(changed[:5])})")
+            reweighed = part == "roster" and old[part].keys() == new[part].keys()
+            found.append(
+                f"{'roster weights' if reweighed else part} ({', '.join(changed[:5])})"
+            )
     return found

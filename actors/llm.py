@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from actors.agent import Ballot, Responder
-from actors.chat import ChatServer, Connection, Outage, Rejected, Reply
+from actors.chat import ChatServer, Connection, Rejected, Reply
 from actors.failures import NoVote
 from actors.function_agent import ballot_from
 from actors.prompts import chat_messages, reply_formats
@@ -63,16 +63,15 @@ class LLMAgent(Responder):
         except TimeoutError:
             why = "".join(f"; {cause}" for cause in delays[-1:])
             raise NoVote("timeout", f"no answer in {seconds:g} s{why}") from None
-        except Outage as error:
-            self.outage = str(error)
-            raise NoVote("error", self.outage) from None
-        self.outage = None
         # Some servers give no finish_reason; then only closed JSON is known to be whole.
         whole = finish or text.rstrip("` \n").endswith("}")
         if not whole or finish in ("length", "content_filter"):
-            raise NoVote(
-                "invalid", f"the reply was cut off ({finish or 'no end'})", tokens
+            why = (
+                f"cut off ({finish or 'no end'})"
+                if text
+                else "empty, or was not streamed"
             )
+            raise NoVote("invalid", f"the reply was {why}", tokens)
         return ballot_from(self._server.scrub(text), call, tokens)
 
     async def _ask(

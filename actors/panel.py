@@ -1,11 +1,12 @@
 """A panel's members and the actors that stand for them."""
 
+import inspect
 import math
 import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from actors.agent import Agent
+from actors.agent import Agent, hears_endings
 from actors.bus import Bus, Topics
 from actors.coordinator_actor import CoordinatorActor, Seating
 from actors.runtime import LightActor, start_actors, stop_actors
@@ -117,6 +118,8 @@ class Panel:
         name, timeout = check_agent_id(agent.agent_id), agent.timeout
         if name in self.members:
             raise ValueError(f"agent ids must be unique, but {name!r} is there twice")
+        if hears_endings(agent) and inspect.iscoroutinefunction(agent.on_ending):
+            raise TypeError(f"on_ending of agent {name!r} must be a plain def")
         if timeout is not None:
             timeout = check_seconds(timeout, f"the timeout of agent {name!r}")
         self.members[name] = Member(

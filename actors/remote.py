@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 from actors import wire
 from actors.agent import Ballot, Responder
 from actors.broker import Broker, NatsError, check_url, open_broker, subject_for
-from actors.failures import NoVote
+from actors.failures import NoVote, Outage
 from actors.per_loop import PerLoop
 from actors.scope import spare
 from protocol.arithmetic import Weight
@@ -45,9 +45,7 @@ class RemoteAgent(Responder):
         try:
             reply = await asyncio.wrap_future(spare.submit(self._ask(call)))
         except ConnectionError as error:
-            self.outage = str(error)
-            raise NoVote("error", self.outage) from None
-        self.outage = None
+            raise Outage(str(error)) from None
         try:
             vote = wire.decode(reply)
         except ValueError as error:

@@ -23,6 +23,26 @@ class Job(Protocol):
         """Stop it."""
 
 
+class _SentTask:
+    """A Task that another thread asked for. Both methods run on its loop, in any order."""
+
+    _task: asyncio.Task[Any] | None = None
+    _cancelled = False
+
+    def start(self, work: Coroutine[Any, Any, Any]) -> None:
+        """Create it."""
+        if self._cancelled:
+            work.close()
+        else:
+            self._task = asyncio.create_task(work)
+
+    def cancel(self) -> None:
+        """Cancel it."""
+        self._cancelled = True
+        if self._task:
+            self._task.cancel()
+
+
 class Scope:
     """One vote's loop and context variables. Its methods work from any thread.
 
@@ -45,12 +65,15 @@ class Scope:
             return loop.create_task(work, context=self._context.copy())
         if self.loop is None:
             return self._context.copy().run(spare.submit, work)
+        job = _SentTask()
         try:
-            submit = asyncio.run_coroutine_threadsafe
-            return self._context.copy().run(submit, work, self.loop)
+            self.loop.call_soon_threadsafe(
+                job.start, work, context=self._context.copy()
+            )
         except RuntimeError:
             work.close()
             return None
+        return job
 
     def later(
         self, delay: float, callback: Callable[..., Any], *args: Any

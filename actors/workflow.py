@@ -84,7 +84,7 @@ class VoteWorkflowBuilder:
 
     def __init__(self) -> None:
         self._voters: dict[str, Agent] = {}
-        self._aggregator: Aggregates = WeightedAggregator()
+        self._aggregator: Aggregates | None = None
 
     def add_voter(
         self,
@@ -137,8 +137,10 @@ class VoteWorkflowBuilder:
             if isinstance(voter, FunctionAgent) and voter.timeout is None:
                 voters[seat] = copy.copy(voter)
                 voters[seat].timeout = CALLABLE_TIMEOUT
-        defaults = {"max_rounds": 1, "force": False, "aggregator": self._aggregator}
-        settings = {**defaults, **settings}
+        # Whoever gives a threshold means it to decide.
+        usual = None if "threshold" in settings else WeightedAggregator()
+        chosen = usual if self._aggregator is None else self._aggregator
+        settings = {"max_rounds": 1, "force": False, "aggregator": chosen, **settings}
         return VoteWorkflow(Coordinator(voters, **settings))
 
     def _name_for(self, function: object) -> str:

@@ -36,15 +36,15 @@ CLOSING = _cue(r"\b(?: is | be | to(?=\s(?:option|choice)) | matches )\s")
 FIELD_LINE = _cue(r"^[-*\# ]{0,6} [a-z][a-z_ ]{2,24} [*]{0,2}:")
 
 # The answer stands before this.
-PREFERRED = _cue(
-    r"""
+PREFERRED = _cue(r"""
       \swins\b | 更好 | \sлучше\b
     | \sis\s(?:the\s)? (?:(?:slightly|clearly|much|significantly|overall)\s)?
       (?: better | best | preferred | preferable | superior | winner | more\s\w{1,12}\soverall
         | (?:correct|right)(?=\s(?:answer|option|choice|because)|\.) )\b
-      # but not when it is better in one respect only
-      (?!\s(?:at|in|on|with|when|only)\s(?!general|\w{1,12}\sthe\s(?:given\s)?instruction))"""
-)
+      # and the claim ends there: "better written" or "better at rhyme" is partial praise
+      (?= [ ]?(?:[^\w ]|$) | \s\w{1,12}\s\w{1,12}\sthe\s(?:given\s)?instruction
+        | \s(?:than|because|since|as|due|and|for|overall|here|answer|option|choice|output
+              |response|one)\b )""")
 
 BRACKETED = re.compile(r"\[\\?\[([^\[\]\n]{1,200}?)\\?\]\\?\]")
 BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,200}+\}){1,200}+)\}")
@@ -61,17 +61,21 @@ OPEN_ANSWER = re.compile(
 )
 
 REFUSAL = _cue(r"\W{0,6}(?:none|neither|either|both|unclear|unknown|(?:a\s)?tie)\b")
+SECOND_THOUGHT = _cue(r"\b(?:wait|actually)\b")
 CONTRAST = _cue(r"\b(?:but|however|though|although|yet|except)\b")
 # Between two statements: a correction anywhere, or a conclusion that leads into the second.
 SETTLING = _cue(r"""\b(?: wait | actually | correction | mistake | instead )\b
-    | \b(?: therefore | thus | hence | overall | so | conclusion | finally | ultimately )\b
+    | \b(?: therefore | thus | hence | overall | so | conclusion | final(?:ly)? | ultimately )\b
       [^.]{0,80}\Z""")
 DOUBTING = _cue(
     r"""(?: n't | \b(?: if | whether | unless | suppose | assume | maybe | perhaps
     | not | no | never | neither | nor | cannot | nothing | wrong | incorrect | worse | worst
     | confidence ) )\b"""
 )
-_DOUBT_BEFORE = _cue(rf"{DOUBTING.pattern} [^.,:;!?\n]{{0,40}}\Z | \bor\W{{0,3}}\Z")
+_HEARSAY = r"""\b(?: (?:many|some|others|people|students|you|they|judge)\s(?:\w{1,9}\s)?
+    (?:think|believe|says?|said|claim|argue|gave) | mistake\sis | tempting | although )\b"""
+_DOUBT_BEFORE = _cue(rf"""(?:{DOUBTING.pattern}|{_HEARSAY}) [^.,:;!?\n]{{0,40}}\Z
+    | \bor\W{{0,3}}\Z | \w\s["“](?:the\s)?\Z | \bwould\s(?:be|have\sbeen)\s\Z""")
 _CONDITION_BEFORE = _cue(r"\bif\b[^.\n]{0,120}\Z")
 
 

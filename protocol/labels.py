@@ -25,6 +25,7 @@ _OPENING_END = (
     r"(?:$|[.,!。，！]|: | [-–—] |(?<=\b\w\))(?<!\(\w\)) |(?<=^\(\w\)) (?![a-z]))"
 )
 _BESIDE = re.compile(r"\s{0,3}(?:,? ?(?:or|and|или)\b|[,/、或&?])", re.I)
+_REST_OF_BOLD = re.compile(r"[.:]? [^*]+\*\*\.?")
 _NUMBERED = re.compile(r"\(?([A-Za-z]|\d{1,2})(?:[).:：、] ?| ?- ?)(\D.*)", re.DOTALL)
 
 
@@ -117,6 +118,15 @@ class Labels:
         found = self._anywhere.match(text, start)
         return bool(found and _BESIDE.match(text, found.end()))
 
+    def named_in(self, text: str) -> set[Choice | None]:
+        """Return every option that ends a clause in ``text``."""
+        found = self._in_clause.finditer(text)
+        return {
+            self.named(f)
+            for f in found
+            if not text[max(f.start("label") - 1, 0) : f.start("label")].isalnum()
+        }
+
     def before(self, text: str, end: int) -> re.Match[str] | None:
         """Find the option that is named just before ``end``."""
         return self._ending.search(text, max(end - 80, 0), end)
@@ -133,8 +143,12 @@ class Labels:
         found = self._in_clause.match(sentence, start)
         if not found or found[0] == found["label"] and not found[0][1:].isalpha():
             return None
-        rest = sentence[found.end() : found.end() + 9]
-        return self.named(found) if rest in (".", "!", " because ") else None
+        rest = sentence[found.end() : found.end() + 200]
+        # "**B. Low iron**." is one bold label, with the option's text.
+        is_bold = found[0].count("**") == 1 and _REST_OF_BOLD.fullmatch(rest)
+        ends = rest in (".", "!") or rest.startswith(" because ") or is_bold
+        closes_a_quote = found[0].count('"') == 1
+        return self.named(found) if ends and not closes_a_quote else None
 
     def _lookup(self, name: str) -> Choice | None:
         return self._exact.get(name, self._loose.get(same_answer(name)))

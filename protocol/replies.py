@@ -67,14 +67,15 @@ def _in_json(text: str, labels: Labels) -> Found:
 
 
 def _final(text: str, labels: Labels) -> Found:
-    """It marks a final answer: "Final answer: X", "[[X]]", "[[A>B]]". The last counts."""
+    """It marks a final answer: "Final answer: X", "[[X]]", "[[A>B]]"."""
     found = list(_following(cues.FINAL, text, labels))
     for marked in cues.BRACKETED.finditer(text):
         option, inside = labels.in_field(marked[1]), marked[1].replace(" ", "")
         if option is not None or len(inside) == 1 or cues.COMPARISON.fullmatch(inside):
-            doubted = cues.is_doubted(text, marked.start(), reach=8)
-            found.append((marked.start(), None if doubted else option))
-    yield from sorted(found, key=lambda each: each[0])[-1:]
+            if not cues.is_doubted(text, marked.start(), reach=20):
+                is_one_of_two = text.startswith(" or ", marked.end())
+                found.append((marked.start(), None if is_one_of_two else option))
+    yield from sorted(found, key=lambda each: each[0])
 
 
 def _stated(text: str, labels: Labels) -> Found:
@@ -111,13 +112,21 @@ def _in_a_field(text: str, labels: Labels) -> Found:
 
 
 def _concluded(text: str, labels: Labels) -> Found:
-    """Its last sentence ends in "is X"; or its first does, and no "but" follows."""
-    sentences = cues.SENTENCE_END.split(text.strip())
-    edges = sentences[-1:] + ([] if cues.CONTRAST.search(text) else sentences[:1])
-    for sentence in edges:
+    """Its last sentence is an option or ends in "is X"; or the first of two does."""
+    *earlier, last = cues.SENTENCE_END.split(text.strip())
+    if (
+        (option := labels.whole(last)) is not None
+        and len(last) > 2
+        and "\n" not in text
+    ):
+        yield len(text), option
+    is_plain = len(earlier) == 1 and not cues.CONTRAST.search(text)
+    rivals = labels.named_in(last) if is_plain else set()
+    for sentence in [last, *earlier] if is_plain else [last]:
         for cue in cues.asserted(cues.CLOSING, sentence):
-            if (option := labels.closing(sentence, cue.end())) is not None:
-                yield 0, option
+            option = labels.closing(sentence, cue.end())
+            if option is not None and (sentence is last or rivals <= {option}):
+                yield len(text), option
 
 
 _RULES: tuple[Callable[[str, Labels], Found], ...] = (
@@ -137,7 +146,12 @@ def _option(text: str, labels: Labels) -> Any:
     for part in [text] if json_object(text) else cues.NEXT_QUESTION.split(text):
         for rule in _RULES:
             if found := list(rule(part, labels)):
-                return _settled(part, found)
+                option, doubt = _settled(part, found), cues.SECOND_THOUGHT.search(
+                    part, found[-1][0]
+                )
+                # Second thoughts that name another option, but reach no new statement.
+                withdrawn = doubt and labels.named_in(part[doubt.end() :]) - {option}
+                return None if withdrawn and rule is not _in_json else option
     return None
 
 
@@ -160,7 +174,8 @@ def _settled(text: str, found: list[tuple[int, Any]]) -> Any:
     """Return the last statement, if none differs or it is a correction or conclusion."""
     end, last = found[-1]
     dissent = [start for start, option in found if option not in (None, last)]
-    return last if not dissent or cues.SETTLING.search(text, dissent[-1], end) else None
+    settled = not dissent or cues.SETTLING.search(text, dissent[-1], end + len("final"))
+    return last if settled else None
 
 
 def _open_answer(text: str) -> Any:

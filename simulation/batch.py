@@ -3,12 +3,13 @@
 import asyncio
 import json
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
+from actors.agent import Agent, Responder
 from actors.coordinator import Coordinator
-from actors.failures import redact
-from protocol.events import AgentMissing, Event
+from actors.failures import Outage, describe
 from protocol.messages import Call
 from protocol.results import VoteResult, explain
 from simulation.questions import Question
@@ -28,50 +29,54 @@ class PanelDown(Exception):
 
 
 class Batch:
-    """Runs questions, and counts in ``summary`` what came of them."""
+    """Runs questions, and counts in ``summary`` what came of them.
 
-    def __init__(self, coordinator: Coordinator, concurrency: int) -> None:
+    ``failures`` counts the rounds that each agent failed in, and ``causes`` has its first.
+    """
+
+    def __init__(self, agents: Sequence[Agent], concurrency: int) -> None:
         self.summary: Counter[str] = Counter()
-        self._coordinator, self._concurrency = coordinator, concurrency
-        self._agents = {agent.agent_id: agent for agent in coordinator.agents}
-        self._dead_votes = 0
+        self.failures: Counter[str] = Counter()
+        self.causes: dict[str, str] = {}
         self.first_aborted: VoteResult | None = None
-        for agent_id in self._agents:
+        self._concurrency, self._dead_votes = concurrency, 0
+        self._down: list[str] = []
+        self._stop: Callable[[], object] = tuple
+        for agent in agents:
+            if isinstance(agent, Responder):
+                setattr(agent, "respond", partial(self._watch, agent, agent.respond))
+
+    async def run(
+        self, coordinator: Coordinator, questions: Iterable[Question], emit: Emit
+    ) -> None:
+        """Hand ``emit`` each result in order. Raises ``PanelDown`` on an outage."""
+        for agent_id in coordinator.weights:
             coordinator.bus.subscribe(
                 coordinator.topics.agent(agent_id), self._count_call
             )
-
-    async def run(
-        self,
-        questions: Iterable[Question],
-        emit: Emit,
-    ) -> None:
-        """Hand ``emit`` each result in order. Raises ``PanelDown`` on an outage."""
-        loop = asyncio.get_running_loop()
-        outages: list[str] = []
-
-        def watch(event: Event) -> None:
-            if isinstance(event, AgentMissing) and event.cause == "error":
-                if (outage := self._agents[event.agent_id].outage) and not outages:
-                    outages.append(f"agent {event.agent_id!r}: {redact(outage)}")
-                    loop.call_soon_threadsafe(work.cancel)
-
-        unsubscribe = self._coordinator.subscribe(watch)
-        work = asyncio.create_task(self._work(questions, emit))
+        work = asyncio.create_task(self._work(coordinator, questions, emit))
+        self._stop = work.cancel
         try:
             await work
         except asyncio.CancelledError:
-            if not outages:
+            if not self._down:
                 raise
-        finally:
-            unsubscribe()
-        if outages:
-            raise PanelDown(outages[0])
+            raise PanelDown(self._down[0]) from None
+
+    async def _watch(
+        self, agent: Agent, respond: Callable[[Call], Awaitable[Any]], call: Call
+    ) -> Any:
+        """Hold an outage back from the vote, so that it stays open for the next run."""
+        try:
+            return await respond(call)
+        except Outage as error:
+            if not self._down:
+                self._down.append(f"agent {agent.agent_id!r}: {describe(error)}")
+                self._stop()
+            return await asyncio.Future()
 
     async def _work(
-        self,
-        questions: Iterable[Question],
-        emit: Emit,
+        self, coordinator: Coordinator, questions: Iterable[Question], emit: Emit
     ) -> None:
         slots = asyncio.Semaphore(self._concurrency)
         window: deque[tuple[Question, asyncio.Task[VoteResult]]] = deque()
@@ -79,7 +84,11 @@ class Batch:
 
         async def ask(question: Question) -> VoteResult:
             try:
-                return await self._ask(question)
+                result = await coordinator.run_vote(
+                    question.options, question.text, question.id
+                )
+                self._take_stock(result)
+                return result
             except Exception as error:
                 errors.append(error)
                 raise
@@ -104,13 +113,15 @@ class Batch:
                 task.cancel()
             await asyncio.gather(*(task for _, task in window), return_exceptions=True)
 
-    async def _ask(self, question: Question) -> VoteResult:
-        result = await self._coordinator.run_vote(
-            question.options, question.text, question.id
-        )
+    def _take_stock(self, result: VoteResult) -> None:
         self.summary[result["status"]] += 1
         self.summary["tokens"] += result["tokens"]
-        self.summary["seats"] += result["rounds"] * len(self._agents)
+        for record in result["history"]:
+            self.summary["seats"] += len(record["votes"]) + len(record["missing"])
+            for missing in record["missing"]:
+                if missing["cause"] not in ("skipped", "abstained"):
+                    self.failures[missing["agent_id"]] += 1
+                    self.causes.setdefault(missing["agent_id"], missing["detail"])
         if result["reason"]:
             self.first_aborted = self.first_aborted or result
         causes = {missing["cause"] for missing in result["history"][-1]["missing"]}
@@ -120,7 +131,6 @@ class Batch:
             raise PanelDown(
                 f"{_MAX_DEAD_VOTES} questions in a row failed. {explain(result)}"
             )
-        return result
 
     def _count_call(self, message: Any) -> None:
         if isinstance(message, Call):

@@ -9,6 +9,7 @@ import numpy as np
 from simulation.fitting import LabelModel, NumberModel
 from simulation.recording import (
     BLANK,
+    NEVER_RIGHT,
     Recording,
     TruthSource,
     VotesSource,
@@ -40,6 +41,8 @@ def calibrate(
         model.unsupervised if truth is None else model.fit(recording.truth != BLANK)
     )
     notes = recording.notes + [_NO_TRUTH] * (truth is None)
+    if not numeric and truth is not None and not recording.scored()[1].any():
+        notes.append(NEVER_RIGHT)
     if not (weights := weights.round(4)).any():
         weights = (recording.per_voter(recording.label != BLANK) > 0) * 1.0
         notes.append("No voter does better than chance, so the weights are equal.")

@@ -20,6 +20,7 @@ from simulation.fitting import Candidates, Mask
 from simulation.intervals import mean_interval, share_interval
 from simulation.recording import (
     BLANK,
+    NEVER_RIGHT,
     Floats,
     Recording,
     TruthSource,
@@ -56,7 +57,9 @@ def evaluate(
     name, best = _best_voter(recording)
     seen = _fitted_items(recording, file)
     notes = recording.notes + _notes(recording, file, seen)
-    if (reach := best[1].mean()) < 0.95:
+    if not best[0].any():
+        notes.append(NEVER_RIGHT)
+    elif (reach := best[1].mean()) < 0.95:
         notes.append(
             f"The best voter was asked only {reach:.0%} of the items; it misses the rest."
         )

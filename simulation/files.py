@@ -39,6 +39,8 @@ def check_outputs(
                 )
         if output.is_dir():
             raise ValueError(f"{output}: is a folder; name a file")
+        if output.suffix.lower() in (".xlsx", ".xls", ".ods"):
+            raise ValueError(f"{output}: spreadsheets are written as CSV; name it .csv")
         if not output.resolve().parent.is_dir():
             raise ValueError(f"{output}: its folder does not exist")
         if not os.access(

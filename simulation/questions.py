@@ -12,6 +12,7 @@ from protocol.messages import BallotKind, Choice
 from simulation.tables import clean, read_table
 
 MAX_OPTIONS = 10_000
+_OPTIONAL = ("id", "item", "options")
 
 
 class Question(NamedTuple):
@@ -27,7 +28,7 @@ def read_questions(
 ) -> Iterator[Question]:
     """Yield each question. Rows are numbered from 1 if there is no id column."""
     with (
-        read_table(path, ["question"], ["id", "item", "options"]) as table,
+        read_table(path, ["question"], _OPTIONAL) as table,
         closing(sqlite3.connect("", check_same_thread=False)) as seen,
     ):
         # A nameless database spills to a temporary file, so memory stays flat.
@@ -50,6 +51,12 @@ def read_questions(
             except (TypeError, ValueError) as error:
                 raise table.error(str(error)) from None
             yield Question(name, text, options or None)
+
+
+def unused_columns(path: Path) -> list[str]:
+    """Return the columns that are no part of a question."""
+    with read_table(path, ["question"], _OPTIONAL) as table:
+        return [name for name in table.columns if name not in ("question", *_OPTIONAL)]
 
 
 def _split(cell: str) -> list[Choice]:

@@ -25,6 +25,7 @@ TruthSource = AnyPath | Mapping[Any, Any]
 
 BLANK = -1
 MAX_VOTERS, MAX_VOTES = 100_000, 50_000_000
+NEVER_RIGHT = "No vote is ever right. Do the votes and the truth use the same labels?"
 _NOT_VOTERS = ("item", "id", "question", "truth")
 
 
@@ -193,6 +194,10 @@ def _blocks(votes: VotesSource) -> Iterator[Sequence[Sequence[str]]]:
         return
     with read_table(Path(votes), [], ["item", "id", "voter", "vote"]) as table:
         at, columns = _item_column(table), table.columns
+        if {"status", "winner", "support"} <= columns.keys():
+            raise ValueError(
+                f"{votes}: these are results; use the file from batch --votes"
+            )
         if is_long := bool({"voter", "vote"} & columns.keys()):
             table.require(["voter", "vote"])
         while block := list(islice(table.rows, 512)):

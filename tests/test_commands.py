@@ -171,7 +171,12 @@ def test_a_batch_in_json_lines_with_its_own_options(command):
 
 
 def test_one_wrong_key_stops_a_batch_early_and_it_goes_on_once_mended(command):
-    with Stub(votes("yes")) as good, Stub(fails(401, "wrong key")) as bad:
+    def late_refusal(request):
+        """Come last, so that this failure would be what closes the round."""
+        eventually(lambda: len(good.requests) == 16)
+        fails(401, "wrong key")(request)
+
+    with Stub(votes("yes")) as good, Stub(late_refusal) as bad:
         last = judges(bad.url, "c").split("\n", 2)[2]
         write(
             p_toml=judges(good.url, "ab") + last, q_csv=questions(100), out_csv="kept"
@@ -183,6 +188,14 @@ def test_one_wrong_key_stops_a_batch_early_and_it_goes_on_once_mended(command):
         assert command(*BATCH)[0] == 0
     answers = [b for vote in read_journal("out.csv.journal") for b in vote["ballots"]]
     assert sum(ballot["agent_id"] == "a" for ballot in answers) == 100
+    assert {row["support"] for row in rows("out.csv")} == {"1.0"}
+
+
+def test_a_batch_names_a_failing_agent_and_unseen_columns(command):
+    agent = '[[agents]]\nid = "b"\nkind = "python"\ncallable = "builtins:int"\n'
+    write(p_toml=f"{STATIC}weight = 2\n{agent}", q_csv="question,reply\nQ,R\nQ,R")
+    status, out, err = command(*BATCH)
+    assert status == 0 and "Agent b failed 2 times" in out and "columns: reply" in err
 
 
 def test_a_batch_whose_every_vote_fails_stops_early(command):
@@ -260,5 +273,5 @@ def test_sweep_writes_rows_a_plot_and_any_rows_transcript(command):
     assert Path("runs.png").read_bytes().startswith(b"\x89PNG")
     row = next(row for row in rows("runs.csv")[40:] if row["status"] == "decided")
     _, out, _ = command("sweep", "s.toml", "--row", row["run"])
-    assert "START_VOTE" in out
+    assert "START_VOTE" in out and command("sweep", "s.toml", "--row", -1)[0] == 2
     assert f"{row['winner']} won by consensus in round {row['rounds']}" in out

@@ -133,7 +133,7 @@ def test_an_inner_panel_resumes_too(path):
     [
         ({"question": "other"}, "question"),
         ({"options": ["A", "B"]}, "options"),
-        ({"weight": 2}, r"roster \(a\)"),
+        ({"weight": 2}, r"roster weights \(a\)"),
         ({"threshold": 0.6}, "threshold"),
         ({"aggregator": ShareOfHeads(0.7)}, "aggregator"),
         ({"signature": "another model"}, "agent 'a'"),

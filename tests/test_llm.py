@@ -106,9 +106,9 @@ def test_a_failure_is_never_a_choice(act, cause):
     assert entry.get("tokens") == (11 if cause == "invalid" else None)
 
 
-def test_a_dead_server_is_an_outage():
+def test_a_dead_server_is_named():
     agent = LLMAgent("judge", 1, "smol", base_url=f"http://127.0.0.1:{free_port()}/v1")
-    assert ask(agent)["detail"] == agent.outage and "cannot reach" in agent.outage
+    assert "cannot reach 127.0.0.1" in ask(agent)["detail"]
 
 
 def test_a_cancel_hangs_up():

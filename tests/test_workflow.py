@@ -62,6 +62,11 @@ def test_weighted_workflow():
     assert run(weighted.build().run("Ship it?"))["support"] == 0.5
 
 
+def test_a_threshold_given_to_a_workflow_decides():
+    with pytest.raises(NoConsensusError):
+        run(builder("yes", "yes", "no").build(threshold=0.9).run("?"))
+
+
 def test_custom_aggregator():
     panel = builder("yes", "no", "yes")
     assert run(panel.aggregator(ShareOfHeads(0.6)).build().run("?"))["winner"] == "yes"

@@ -6,13 +6,14 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from consensus.commands.run import open_panel
+from actors.coordinator import Coordinator
+from consensus.commands.run import weighed_agents
 from consensus.commands.terminal import progress, say, warn
 from protocol.results import VoteResult, explain
 from simulation import batch
 from simulation.files import check_outputs, replacing
 from simulation.panel_file import read_panel
-from simulation.questions import Question, read_questions
+from simulation.questions import Question, read_questions, unused_columns
 from simulation.tables import TableWriter
 
 
@@ -26,7 +27,7 @@ def run_batch(
     concurrency: int,
 ) -> int:
     """Decide every question and return the exit status."""
-    journal = journal or out.with_name(f"{out.name}.journal")
+    journal = journal or Path(f"{out}.journal")
     check_outputs([out, votes, journal], [path, questions, weights])
     panel = read_panel(path)
     read = partial(
@@ -38,12 +39,15 @@ def run_batch(
     resume = (
         f"Every answer so far is in {journal}; the same command goes on from there."
     )
+    if unused := unused_columns(questions):
+        warn(f"note: the voters will not see these columns: {', '.join(unused)}")
+    agents = weighed_agents(panel, weights)
+    runner = batch.Batch(agents, concurrency)
     try:
-        with open_panel(panel, weights, journal) as coordinator:
-            runner = batch.Batch(coordinator, concurrency)
+        with Coordinator(agents, journal=journal, **panel.settings) as coordinator:
             people = any(seat.kind == "human" for seat in panel.seats)
             with _writing(out, votes, total, show_progress=not people) as emit:
-                asyncio.run(runner.run(read(), emit))
+                asyncio.run(runner.run(coordinator, read(), emit))
     except batch.PanelDown as error:
         warn(f"stopped: {error}")
         warn(resume)
@@ -51,6 +55,11 @@ def run_batch(
     except KeyboardInterrupt:
         warn(f"Interrupted. {resume}")
         return 130
+    _summarise(runner, total, out)
+    return int(bool(runner.first_aborted))
+
+
+def _summarise(runner: batch.Batch, total: int, out: Path) -> None:
     done = runner.summary
     say(
         f"{total:,} questions: {done['decided']:,} decided, {done['forced']:,} forced, "
@@ -60,9 +69,13 @@ def run_batch(
         f"{done['calls']:,} calls made, {done['seats'] - done['calls']:,} saved by the "
         f"journal or by stopping early. {done['tokens']:,} tokens in all."
     )
+    for name, times in runner.failures.most_common():
+        say(
+            f"Agent {name} failed {times:,} times, first with: {runner.causes[name]}",
+            "yellow",
+        )
     if aborted := runner.first_aborted:
         say(f"First aborted: {aborted['vote_id']}. {explain(aborted)}")
-    return int(bool(aborted))
 
 
 @contextmanager

@@ -71,6 +71,8 @@ def run_power(
             for name, w, *indices in zip(*columns)
         ),
     )
+    if needed is not None:
+        say(f"A coalition wins with a weight of {float(needed):g} out of {total:g}.")
     if not result["exact"]:
         say(
             f"Estimated, each within {result['error'] * 100:.2g} points at 95% confidence."

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rich.text import Text
 
+from actors.agent import Agent
 from actors.coordinator import Coordinator
 from actors.signatures import digest
 from actors.stream import EventStream
@@ -22,10 +23,8 @@ from simulation.weight_file import read_weights
 _BAR = 30
 
 
-def open_panel(
-    panel: PanelFile, weights: Path | None, journal: Path | None
-) -> Coordinator:
-    """Seat a panel file's agents, with the weights of a weight file if there is one."""
+def weighed_agents(panel: PanelFile, weights: Path | None) -> list[Agent]:
+    """Build a panel file's agents, with the weights of a weight file if there is one."""
     agents = panel.agents()
     if weights:
         if isinstance(panel.settings["aggregator"], MajorityAggregator):
@@ -43,7 +42,7 @@ def open_panel(
             )
         for name, agent in seated.items():
             agent.weight = fitted[name]
-    return Coordinator(agents, journal=journal, **panel.settings)
+    return agents
 
 
 def run_panel(
@@ -65,7 +64,8 @@ def run_panel(
         ):
             raise ValueError(f"{path}: question: missing; add it, or pass --question")
         vote_id = digest(question, panel.options) if journal else None
-        with open_panel(panel, weights, journal) as coordinator:
+        agents = weighed_agents(panel, weights)
+        with Coordinator(agents, journal=journal, **panel.settings) as coordinator:
             by_threshold = isinstance(coordinator.rules.aggregator, ThresholdAggregator)
             threshold = float(coordinator.rules.threshold) if by_threshold else None
             if as_json:
@@ -91,7 +91,11 @@ def run_panel(
 
 
 async def _watch(stream: EventStream, threshold: float | None) -> VoteResult:
+    is_stored = True
     async for event in stream:
+        is_stored = is_stored and isinstance(event, events.VoteEnded)
+        if is_stored:
+            say("This result is from the journal, and nobody was asked.", "yellow")
         show_event(event, threshold)
         if isinstance(event, events.VoteEnded):
             return event.result

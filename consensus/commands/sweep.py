@@ -55,6 +55,8 @@ def run_sweep(
 
 
 def _cluster(scheduler: str, stack: ExitStack) -> Executor:
+    if "://" in scheduler and not scheduler.startswith(("tcp://", "tls://")):
+        raise ValueError("--scheduler must be an address such as tcp://127.0.0.1:8786")
     with needs_extra("cluster"):
         from distributed import Client
 
@@ -74,7 +76,8 @@ def _cells(cell: dict[str, Any], varied: list[str]) -> list[object]:
 
 
 def _show_run(plan: Plan, number: int) -> None:
-    if not 0 <= number < (total := plan.cells() * plan.repeats):
+    total = plan.cells() * plan.repeats
+    if not 0 <= number < total:
         raise ValueError(f"--row must be a run's number, from 0 to {total - 1}")
     cell = number // plan.repeats
     run = plan.scenario(cell).run(plan.seed_of(number))
