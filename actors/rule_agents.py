@@ -1,12 +1,13 @@
 """Agents that follow simple rules. They keep no state, so votes cannot mix in them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 from zlib import crc32
 
 from actors.agent import Ballot, RuleAgent
 from protocol.arithmetic import Weight, check_count, check_number
-from protocol.messages import LIST_BALLOTS, Call, Choice
+from protocol.messages import LIST_BALLOTS, Argument, Call, Choice
 
 
 class _Opinionated(RuleAgent):  # pylint: disable=abstract-method
@@ -127,9 +128,21 @@ class PersuadableAgent(_Opinionated):
 
     def choose(self, call: Call) -> Any:
         held = call.previous.get(self.agent_id, self.initial_opinion)
-        heard = [argument.vote for argument in call.arguments if argument.vote != held]
-        if heard:
-            best = max(call.tied, key=heard.count)
-            if (count := heard.count(best)) >= self.persuaded_by:
+        heard = _count_arguments(call.arguments)
+        if others := [option for option in call.tied if option != held]:
+            best = max(others, key=heard.__getitem__)
+            if (count := heard[best]) >= self.persuaded_by:
                 return Ballot(best, f"persuaded by {count} argument{'s' * (count > 1)}")
         return self._ballot(held)
+
+
+_last_counted: list[tuple[object, Counter[Choice]]] = [((), Counter())]
+
+
+def _count_arguments(arguments: tuple[Argument, ...]) -> Counter[Choice]:
+    """Count once for a round, where each agent's doing so would be quadratic."""
+    counted, counts = _last_counted[0]
+    if counted is not arguments:
+        counts = Counter(argument.vote for argument in arguments)
+        _last_counted[0] = arguments, counts
+    return counts

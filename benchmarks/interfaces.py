@@ -140,10 +140,12 @@ def replies():
     table(["ms to read, repeating", "100 kB", "1 MB"], rows)
 
 
-def command(*arguments):
+def command(*arguments, **settings):
     """Run the command in a fresh process."""
     line = ["consensus", *map(str, arguments)]
-    return in_fresh_process(f"import sys; sys.argv = {line}; import consensus.__main__")
+    return in_fresh_process(
+        f"import sys; sys.argv = {line}; import consensus.__main__", **settings
+    )
 
 
 def commands(folder):

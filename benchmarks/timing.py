@@ -48,7 +48,7 @@ def megabytes(field="VmHWM"):
         return next(int(line.split()[1]) for line in status if field in line) // 1024
 
 
-def in_fresh_process(code):
+def in_fresh_process(code, **settings):
     """Run Python code by itself; return its time, start-up included, and peak memory."""
     report = "import atexit; atexit.register(lambda: print(megabytes()))"
     command = [
@@ -56,6 +56,8 @@ def in_fresh_process(code):
         "-c",
         f"{inspect.getsource(megabytes)}\n{report}\n{code}",
     ]
-    seconds, done = timed(subprocess.run, command, stdout=subprocess.PIPE, check=True)
+    seconds, done = timed(
+        subprocess.run, command, stdout=subprocess.PIPE, check=True, **settings
+    )
     output, _, peak = done.stdout.decode().rstrip().rpartition("\n")
     return Finished(seconds, int(peak), output)

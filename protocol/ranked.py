@@ -89,7 +89,9 @@ class SchulzeAggregator(Aggregator):
 
     def aggregate(self, votes: Sequence[CountedVote]) -> Choice:
         votes = Votes.of(votes)
-        places = {option: place for place, option in enumerate(votes.options)}
+        # The work is cubic, and an option that nobody lists can neither win nor matter.
+        named = dict.fromkeys(option for ranking in votes.sums for option in ranking)
+        places = {option: place for place, option in enumerate(named)}
         every = range(len(places))
         # prefer[a][b]: the weight of those who list a, less those who list b above it.
         listed = [0] * len(places)

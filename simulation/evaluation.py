@@ -31,7 +31,7 @@ from simulation.weight_file import FORMAT, check_weights, read_weights
 
 _RULES = Rules(max_rounds=1, aggregator=WeightedAggregator(), collect="cheapest")
 _LEADS = (0, 0.1, 0.25, 0.5, 0.75, 1)
-_PAIRS, _MIN_SHARED = 10, 20
+_PAIRS, _MIN_SHARED, _MAX_COMPARED = 10, 20, 200
 
 
 def evaluate(
@@ -210,6 +210,9 @@ def _by_lead(
 def _err_together(recording: Recording) -> list[dict[str, Any]]:
     """Return the pairs whose errors correlate most, over the items that both answered."""
     answered, right = recording.scored()
+    # Pairs grow with the square of the voters, so only the busiest are compared.
+    busiest = np.argsort(-recording.per_voter(answered), kind="stable")[:_MAX_COMPARED]
+    answered &= np.isin(recording.voter, busiest)
     shape = len(recording.items), len(recording.voters)
     said, erred = (
         sparse.csc_array(

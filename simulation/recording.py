@@ -24,7 +24,7 @@ VotesSource = AnyPath | Iterable[Sequence[Any]]
 TruthSource = AnyPath | Mapping[Any, Any]
 
 BLANK = -1
-MAX_VOTERS, MAX_VOTES = 100_000, 50_000_000
+MAX_VOTERS, MAX_VOTES = 100_000, 20_000_000
 NEVER_RIGHT = "No vote is ever right. Do the votes and the truth use the same labels?"
 _NOT_VOTERS = ("item", "id", "question", "truth")
 

@@ -9,7 +9,7 @@ from protocol.arithmetic import check_weight
 from simulation.files import reading, replacing, within
 
 FORMAT = 1
-MAX_MEGABYTES = 200
+MAX_MEGABYTES = 500
 
 
 def check_weights(content: Any, source: object) -> dict[str, Any]:
