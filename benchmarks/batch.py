@@ -14,7 +14,7 @@ LATENCY, WAVES = 0.1, 150
 def main():
     """Time the whole command, with three judges, beside what its concurrency allows."""
     rows = []
-    for concurrency in (1, 8, 32):
+    for concurrency in (1, 8, 16, 32):
         with tempfile.TemporaryDirectory() as name, Stub(votes("yes", LATENCY)) as stub:
             panel, asked, count = (
                 Path(name, "p.toml"),
