@@ -7,7 +7,7 @@ import contextvars
 import os
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any, Protocol
 
 from actors.threads import LINGER, workers
@@ -124,8 +124,8 @@ class _SpareLoop:
             self.loop = self.loop or asyncio.new_event_loop()
             self._used = True
             if not self._running:
-                self._running = True
                 workers.submit(self._serve)
+                self._running = True
             return asyncio.run_coroutine_threadsafe(work, self.loop)
 
     def _serve(self) -> None:
@@ -142,9 +142,18 @@ class _SpareLoop:
 
     def finish(self) -> None:
         """At exit, give clients that live on this loop a moment to close."""
-        if self.loop:
-            with contextlib.suppress(RuntimeError, TimeoutError):
-                self.submit(self.loop.shutdown_asyncgens()).result(timeout=1)
+        with self._lock:
+            if not (loop := self.loop):
+                return
+            closing = asyncio.wait_for(loop.shutdown_asyncgens(), 1)
+            if not self._running:  # and Python 3.12 starts no thread at exit
+                with contextlib.suppress(TimeoutError):
+                    loop.run_until_complete(closing)
+                loop.close()
+                self.loop = None
+                return
+            closed = self.submit(closing)
+        wait([closed], timeout=1)
 
 
 spare = _SpareLoop()

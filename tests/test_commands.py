@@ -116,6 +116,16 @@ def test_a_person_votes(command, monkeypatch, typed, entry):
     assert entry.items() <= (first["votes"] + first["missing"])[1].items()
 
 
+def test_a_person_sees_no_other_vote_before_casting_one(command, monkeypatch, capsys):
+    seen = []
+    write(p_toml=HUMAN)
+    monkeypatch.setattr(
+        "builtins.input", lambda: seen.append(capsys.readouterr().out) or "no"
+    )
+    assert "a (1) voted yes" in command("run", "p.toml")[1]
+    assert "Round 1" in seen[0] and "voted" not in seen[0]
+
+
 def test_other_votes_survive_while_the_person_is_away(tmp_path):
     (tmp_path / "p.toml").write_text(HUMAN)
     arguments = [

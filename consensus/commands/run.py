@@ -10,7 +10,6 @@ from rich.text import Text
 from actors.agent import Agent
 from actors.coordinator import Coordinator
 from actors.signatures import digest
-from actors.stream import EventStream
 from actors.text import printable, show_vote, show_weight
 from consensus.commands.terminal import console, say, show_json, warn
 from protocol import events
@@ -68,41 +67,56 @@ def run_panel(
         with Coordinator(agents, journal=journal, **panel.settings) as coordinator:
             by_threshold = isinstance(coordinator.rules.aggregator, ThresholdAggregator)
             threshold = float(coordinator.rules.threshold) if by_threshold else None
-            if as_json:
-                result = asyncio.run(
-                    coordinator.run_vote(panel.options, question, vote_id)
-                )
-            else:
+            display = _Display(threshold, any(s.kind == "human" for s in panel.seats))
+            if not as_json:
+                coordinator.subscribe(display.show)
                 for line in question.splitlines():
                     say(line, "bold")
-                result = asyncio.run(
-                    _watch(
-                        coordinator.stream(panel.options, question, vote_id), threshold
-                    )
-                )
-    if as_json:
-        show_json(result)
+            result = asyncio.run(coordinator.run_vote(panel.options, question, vote_id))
     if report:
         # pylint: disable-next=import-outside-toplevel
         from simulation.reports import write_vote_report
 
         write_vote_report(report, question, result, threshold)
+    if as_json:
+        show_json(result)
+    else:
+        display.conclude(result)
     return int(result["status"] == "aborted")
 
 
-async def _watch(stream: EventStream, threshold: float | None) -> VoteResult:
-    is_stored = True
-    async for event in stream:
-        is_stored = is_stored and isinstance(event, events.VoteEnded)
-        if is_stored:
+class _Display:
+    """Prints events as they happen, but keeps a round blind for a person who is voting."""
+
+    def __init__(self, threshold: float | None, has_people: bool) -> None:
+        self._threshold, self._has_people = threshold, has_people
+        self._held: list[events.Event] = []
+        self._saw_rounds = False
+
+    def show(self, event: events.Event) -> None:
+        """Print an event, or hold it until its round closes."""
+        self._saw_rounds = True
+        self._held.append(event)
+        if self._has_people and isinstance(
+            event, (events.VoteCast, events.AgentMissing)
+        ):
+            return
+        held, self._held = self._held, []
+        with contextlib.suppress(SystemExit):  # how rich meets a closed pipe
+            for each in held:
+                _show_event(each, self._threshold)
+
+    def conclude(self, result: VoteResult) -> None:
+        """Print how the vote ended."""
+        say()
+        if not self._saw_rounds:
             say("This result is from the journal, and nobody was asked.", "yellow")
-        show_event(event, threshold)
-        if isinstance(event, events.VoteEnded):
-            return event.result
-    raise AssertionError("every stream closes with VoteEnded")
+        say(explain(result), "bold red" if result["reason"] else "bold green")
+        if result["tokens"]:
+            say(f"{result['tokens']:,} tokens used.")
 
 
-def show_event(event: events.Event, threshold: float | None) -> None:
+def _show_event(event: events.Event, threshold: float | None) -> None:
     """Print one event of a vote."""
     match event:
         case events.RoundOpened(_, number, tied, arguments):
@@ -122,11 +136,6 @@ def show_event(event: events.Event, threshold: float | None) -> None:
             say(f"  {name}: {cause}{detail and ', '}{detail}", "yellow")
         case events.RoundClosed():
             _show_bars(event, threshold)
-        case events.VoteEnded(_, result):
-            say()
-            say(explain(result), "bold red" if result["reason"] else "bold green")
-            if result["tokens"]:
-                say(f"{result['tokens']:,} tokens used.")
 
 
 def _show_bars(event: events.RoundClosed, threshold: float | None) -> None:
