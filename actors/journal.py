@@ -15,7 +15,7 @@ from actors.signatures import describe_rules
 from protocol.arithmetic import exact
 from protocol.events import AgentMissing, Event, RoundClosed, VoteCast
 from protocol.messages import StartVote, Vote
-from protocol.results import VoteResult
+from protocol.results import VoteResult, had_outage
 from protocol.roster import Roster
 from protocol.rules import Rules
 
@@ -114,11 +114,7 @@ class Journal:
         entry.on_failure = None
         if entry.error:
             raise entry.error
-        causes = {missing["cause"] for missing in result["history"][-1]["missing"]}
-        deadlock = result["reason"] == "no_consensus" and not causes & {
-            "error",
-            "timeout",
-        }
+        deadlock = result["reason"] == "no_consensus" and not had_outage(result)
         final = deadlock or not result["reason"]
         store = "UPDATE votes SET final = ?, result = ? WHERE id = ? AND NOT final"
         if self._run(store, final, dump_result(result), entry.key) or not final:

@@ -11,7 +11,7 @@ from actors.agent import Agent, Responder
 from actors.coordinator import Coordinator
 from actors.failures import Outage, describe
 from protocol.messages import Call
-from protocol.results import VoteResult, explain
+from protocol.results import VoteResult, explain, had_outage
 from simulation.questions import Question
 
 RESULT_COLUMNS = (
@@ -124,8 +124,7 @@ class Batch:
                     self.causes.setdefault(missing["agent_id"], missing["detail"])
         if result["reason"]:
             self.first_aborted = self.first_aborted or result
-        causes = {missing["cause"] for missing in result["history"][-1]["missing"]}
-        dead = result["reason"] == "no_quorum" and causes & {"error", "timeout"}
+        dead = result["reason"] == "no_quorum" and had_outage(result)
         self._dead_votes = self._dead_votes + 1 if dead else 0
         if self._dead_votes >= _MAX_DEAD_VOTES:
             raise PanelDown(
