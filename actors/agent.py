@@ -137,7 +137,7 @@ def hears_endings(agent: Agent) -> bool:
     return not _is(agent.on_ending, Agent.on_ending)
 
 
-_new = tuple.__new__  # twice as fast as Vote(), on the path that every ballot takes
+_new = tuple.__new__  # skips Vote.__new__, on the path that every ballot takes
 
 
 def to_vote(call: Call, agent_id: str, answer: Any) -> Vote:

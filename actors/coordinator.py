@@ -1,7 +1,6 @@
 """The facade over the actors: hold a vote from async or plain code."""
 
 import asyncio
-import contextlib
 import os
 import sys
 import threading
@@ -18,6 +17,7 @@ from actors.coordinator_actor import OpenVote
 from actors.panel import Panel
 from actors.scope import Scope, running_loop, spare
 from actors.stream import EventStream
+from actors.threads import hand_to
 from protocol.aggregators import Aggregates
 from protocol.answers import Normalize
 from protocol.arithmetic import Weight, exact
@@ -153,7 +153,7 @@ class Coordinator:
     ) -> VoteResult:
         """Do as ``run_vote`` does, from synchronous code."""
         call = self._call(options, question, vote_id)
-        if self.bus.dispatcher.drainer == threading.get_ident():
+        if self.bus.dispatcher.is_draining_here():
             raise RuntimeError(
                 "decide() cannot wait inside a subscriber of its own bus"
             )
@@ -265,8 +265,10 @@ class Coordinator:
     def _outwait(self, vote_id: str) -> None:
         """Let a cancelled vote, which another thread is still ending, give up its id."""
         scopes = self._panel.scopes
-        is_delivering = self.bus.dispatcher.drainer == threading.get_ident()
-        if scopes[vote_id].is_abandoned() and not is_delivering:
+        if (
+            scopes[vote_id].is_abandoned()
+            and not self.bus.dispatcher.is_draining_here()
+        ):
             self.bus.publish(self.topics.coordinator, Abort(vote_id, "cancelled", 0))
             self._released.wait_for(lambda: vote_id not in scopes, timeout=1)
         if vote_id in scopes:
@@ -310,8 +312,7 @@ def _both(first: Observer | None, second: Observer | None) -> Observer | None:
 def _settle(future: asyncio.Future[VoteResult], outcome: Outcome) -> None:
     loop = future.get_loop()
     if loop is not running_loop():
-        with contextlib.suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(_settle, future, outcome)
+        hand_to(loop, _settle, future, outcome)
     elif future.done():
         return
     elif isinstance(outcome, StopIteration):  # the one error that a Future cannot hold

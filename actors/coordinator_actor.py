@@ -9,7 +9,7 @@ from actors.bus import Bus, Topics
 from actors.failures import log_failure
 from actors.runtime import LightActor
 from actors.scope import Job, Scope
-from protocol.arithmetic import Weight, check_weight
+from protocol.arithmetic import Weight, check_weights
 from protocol.ballot_box import Observer
 from protocol.machine import Send, VoteMachine, start_vote
 from protocol.messages import Abort, Call, StartVote, Vote
@@ -37,12 +37,8 @@ class OpenVote:
         scope: Scope,
         done: Callable[["OpenVote"], object],
     ) -> None:
-        self.machine, self.seating, self.scope, self.done = (
-            machine,
-            seating,
-            scope,
-            done,
-        )
+        self.machine, self.seating = machine, seating
+        self.scope, self.done = scope, done
         self.timers: list[Job | None] = []
         self.wave: Send | None = None
 
@@ -64,12 +60,8 @@ class CoordinatorActor(LightActor):
         super().__init__(bus.dispatcher)
         self._bus, self._topics, self._rules = bus, topics, rules or Rules()
         if not isinstance(weights, Seating):
-            checked = {
-                check_agent_id(name): check_weight(weight, f"the weight of {name!r}")
-                for name, weight in weights.items()
-            }
-            addresses = {name: topics.agent(name) for name in checked}
-            weights = Seating(self._rules.seat(checked), addresses, {})
+            addresses = {check_agent_id(name): topics.agent(name) for name in weights}
+            weights = Seating(self._rules.seat(check_weights(weights)), addresses, {})
         if not bus.claim(topics.panel, self.actor_ref):
             raise ValueError(f"the bus already has a panel named {topics.panel!r}")
         self.seating = weights

@@ -58,14 +58,14 @@ def pass_on_interrupt(error: BaseException) -> None:
 
 
 def log_failure(handler: object, error: BaseException) -> None:
-    """Log a subscriber's exception, without loguru's dump of local variables."""
+    """Log a subscriber's or aggregator's exception, without loguru's dump of local variables."""
     pass_on_interrupt(error)
     # pylint: disable-next=import-outside-toplevel
-    from loguru import logger  # it would double the time that our import takes
+    from loguru import logger  # slow to load, and seldom needed
 
     name = getattr(handler, "__qualname__", type(handler).__name__)
     trace = redact("".join(traceback.format_exception(error)))
-    logger.error("Subscriber {} raised; the vote goes on.\n{}", name, trace)
+    logger.error("{} raised an error.\n{}", name, trace)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from actors.journal_file import connect, dump_result, load_result, unusable
 from actors.panel import Member
@@ -18,6 +18,8 @@ from protocol.messages import StartVote, Vote
 from protocol.results import VoteResult, had_outage
 from protocol.roster import Roster
 from protocol.rules import Rules
+
+_Taken = TypeVar("_Taken")
 
 
 class Entry:
@@ -65,14 +67,14 @@ class Journal:
             {"question": call.question, "options": call.options or None}
         )
         find = "SELECT id, request, panel, settled, final, result FROM votes WHERE vote_id = ?"
-        while not (stored := self._run(find, call.vote_id)):
-            if added := self._run(
+        if not (stored := self._read(find, call.vote_id)):
+            # Another process may get there first; then its row is the one to compare with.
+            self._write(
                 "INSERT OR IGNORE INTO votes (vote_id, started_at, request, panel) "
                 "VALUES (?, ?, ?, ?)",
                 *(call.vote_id, time.time(), request, panel),
-            ):
-                self._open[call.vote_id] = entry = Entry(added[0][0], signatures)
-                return entry
+            )
+            stored = self._read(find, call.vote_id)
         key, old_request, old_panel, settled, final, result = stored[0]
         if (old_request, old_panel) != (request, panel):
             old = {**json.loads(old_request), **json.loads(old_panel)}
@@ -102,7 +104,7 @@ class Journal:
             elif isinstance(event, RoundClosed) and event.quorum:
                 if event.round < self._max_rounds:
                     settle = "UPDATE votes SET settled = max(settled, ?) WHERE id = ?"
-                    self._run(settle, event.round, entry.key)
+                    self._write(settle, event.round, entry.key)
         except (OSError, ValueError) as error:
             entry.error = entry.error or error
             if entry.on_failure:
@@ -117,9 +119,9 @@ class Journal:
         deadlock = result["reason"] == "no_consensus" and not had_outage(result)
         final = deadlock or not result["reason"]
         store = "UPDATE votes SET final = ?, result = ? WHERE id = ? AND NOT final"
-        if self._run(store, final, dump_result(result), entry.key) or not final:
+        if self._write(store, final, dump_result(result), entry.key) or not final:
             return result
-        stored = self._run("SELECT result FROM votes WHERE id = ?", entry.key)
+        stored = self._read("SELECT result FROM votes WHERE id = ?", entry.key)
         return load_result(stored[0][0])
 
     def close(self) -> None:
@@ -128,15 +130,23 @@ class Journal:
             self._closed = True
             self._db.close()
 
-    def _run(self, statement: str, *values: Any) -> list[Any]:
-        """Return a query's rows; for a write that changed a row, the last id added."""
+    def _read(self, query: str, *values: Any) -> list[Any]:
+        return self._execute(query, values, sqlite3.Cursor.fetchall)
+
+    def _write(self, statement: str, *values: Any) -> bool:
+        """Return whether a row changed."""
+        return self._execute(statement, values, lambda cursor: cursor.rowcount > 0)
+
+    def _execute(
+        self,
+        statement: str,
+        values: Sequence[Any],
+        take: Callable[[sqlite3.Cursor], _Taken],
+    ) -> _Taken:
         with self._lock:
             db = connect(self._path) if self._closed else self._db
             try:
-                cursor = db.execute(statement, values)
-                return (
-                    [(cursor.lastrowid,)] if cursor.rowcount > 0 else cursor.fetchall()
-                )
+                return take(db.execute(statement, values))
             except sqlite3.Error as error:
                 raise unusable(self._path, error) from error
             finally:
@@ -145,7 +155,7 @@ class Journal:
 
     def _add(self, entry: Entry, event: VoteCast | AgentMissing, *answer: Any) -> None:
         if (event.round, event.agent_id) not in entry.replayed:
-            self._run(
+            self._write(
                 "INSERT INTO ballots (vote, cast_at, signature, ballot) VALUES (?, ?, ?, ?)",
                 *(entry.key, time.time(), entry.signatures[event.agent_id]),
                 json.dumps([event.round, event.agent_id, *answer, event.tokens]),
@@ -163,7 +173,7 @@ class Journal:
         answers: dict[tuple[int, str], Vote] = {}
         failures: dict[tuple[int, str], Vote] = {}
         find = "SELECT signature, ballot FROM ballots WHERE vote = ? ORDER BY id"
-        for signature, ballot in self._run(find, entry.key):
+        for signature, ballot in self._read(find, entry.key):
             vote = Vote(call.vote_id, *json.loads(ballot))
             seat = vote.round, vote.agent_id
             if vote.cause in (None, "abstained"):

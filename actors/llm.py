@@ -48,9 +48,8 @@ class LLMAgent(Responder):
         self.params = dict(params or {})
         limit = check_count(concurrency, f"the concurrency of agent {agent_id!r}")
         self._server = ChatServer(base_url, api_key_env, limit)
-        self._format = (
-            0  # the first of reply_formats() that the server is known to take
-        )
+        # The first of reply_formats() that the server is known to take.
+        self._format = 0
         self.signature = f"{model} {digest(instructions)}"
 
     async def respond(self, call: Call) -> Ballot:

@@ -29,7 +29,11 @@ class Dispatcher:
     def __init__(self) -> None:
         self._queue: deque[tuple[Sequence[Handler], Any]] = deque()
         self._lock = threading.Lock()
-        self.drainer: int | None = None
+        self._drainer: int | None = None
+
+    def is_draining_here(self) -> bool:
+        """Say whether this thread is inside a handler, and so must wait for no other."""
+        return self._drainer == threading.get_ident()
 
     def post(self, handlers: Sequence[Handler], message: Any) -> None:
         """Queue ``message`` for each handler. One that raises is logged and passed over."""
@@ -37,9 +41,9 @@ class Dispatcher:
         queue.append((handlers, message))
         # A drainer looks at the queue again after it lets go, so nothing is stranded.
         # pylint: disable-next=consider-using-with
-        while self.drainer is None and queue and self._lock.acquire(False):
+        while self._drainer is None and queue and self._lock.acquire(False):
             try:
-                self.drainer = threading.get_ident()
+                self._drainer = threading.get_ident()
                 while queue:
                     handlers, message = queue.popleft()
                     for handler in handlers:
@@ -48,7 +52,7 @@ class Dispatcher:
                         except BaseException as error:  # pylint: disable=broad-except
                             log_failure(handler, error)
             finally:
-                self.drainer = None
+                self._drainer = None
                 self._lock.release()
 
 

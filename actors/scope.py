@@ -10,7 +10,7 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
 from typing import Any, Protocol
 
-from actors.threads import LINGER, workers
+from actors.threads import LINGER, hand_to, workers
 
 # Unlike get_running_loop(), this returns None off a loop. It is public despite its name.
 running_loop = asyncio.events._get_running_loop  # pylint: disable=protected-access
@@ -97,8 +97,7 @@ class Scope:
         if loop is running_loop():
             job.cancel()
         else:
-            with contextlib.suppress(RuntimeError):  # the loop has closed, jobs and all
-                loop.call_soon_threadsafe(job.cancel)
+            hand_to(loop, job.cancel)
 
 
 async def _after(delay: float, callback: Callable[..., Any], args: Any) -> None:

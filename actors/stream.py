@@ -1,11 +1,11 @@
 """One vote's events as an async iterator."""
 
 import asyncio
-import contextlib
 from collections.abc import Callable
 from typing import Self
 
 from actors.scope import running_loop
+from actors.threads import hand_to
 from protocol.ballot_box import Observer
 from protocol.events import Event, VoteEnded
 from protocol.results import VoteResult
@@ -58,24 +58,20 @@ class EventStream:
 
         def observe(event: Event) -> None:
             # The ending comes from the outcome instead, once the journal has it.
-            if not isinstance(event, VoteEnded):
-                with contextlib.suppress(RuntimeError):  # the loop has closed
-                    if loop is running_loop():
-                        loop.call_soon(put, event)
-                    else:
-                        loop.call_soon_threadsafe(put, event)
+            if isinstance(event, VoteEnded):
+                return
+            if loop is running_loop():
+                loop.call_soon(put, event)
+            else:
+                hand_to(loop, put, event)
 
         self._outcome, self._cancel = begin(observe)
         self._outcome.add_done_callback(lambda _: put(None))
 
     def close(self) -> None:
         """Cancel the vote if it is still open."""
-        cancel, self._begin, self._cancel, self._outcome = (
-            self._cancel,
-            None,
-            None,
-            None,
-        )
+        cancel = self._cancel
+        self._begin = self._cancel = self._outcome = None
         if cancel:
             cancel()
 

@@ -54,6 +54,14 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: vars(workers).update(vars(_Workers())))
 
 
+def hand_to(
+    loop: asyncio.AbstractEventLoop, callback: Callable[..., Any], *args: Any
+) -> None:
+    """Have ``loop`` call back, from any thread. On a closed loop, nobody is waiting."""
+    with contextlib.suppress(RuntimeError):
+        loop.call_soon_threadsafe(callback, *args)
+
+
 async def call_anywhere(function: Callable[..., Any], *args: Any) -> Any:
     """Await an ``async def`` here, or run a plain function on a thread."""
     if inspect.iscoroutinefunction(function):
@@ -72,8 +80,7 @@ async def call_anywhere(function: Callable[..., Any], *args: Any) -> Any:
             outcome = context.run(function, *args), None
         except BaseException as error:  # pylint: disable=broad-exception-caught
             outcome = None, error  # type: ignore[assignment]
-        with contextlib.suppress(RuntimeError):  # the loop has closed since
-            loop.call_soon_threadsafe(settle, *outcome)
+        hand_to(loop, settle, *outcome)
 
     workers.submit(job)
     value, error = await done

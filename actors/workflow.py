@@ -98,20 +98,13 @@ class VoteWorkflowBuilder:
         """Add an agent, or a callable from question to reply that weighs 1 by default."""
         if not isinstance(voter, Agent):
             voter = FunctionAgent(self._name_for(voter), 1, voter)
-        given = {
-            "weight": weight,
-            "agent_id": agent_id,
-            "timeout": timeout,
-            "cost": cost,
-        }
-        if changes := {
-            name: value for name, value in given.items() if value is not None
-        }:
+        if any(given is not None for given in (weight, agent_id, timeout, cost)):
             voter = copy.copy(voter)  # the caller's agent may sit elsewhere as it is
-            vars(voter).update(changes)
             Agent.__init__(  # pylint: disable=unnecessary-dunder-call
                 voter,
-                *(voter.agent_id, voter.weight, voter.initial_opinion),
+                voter.agent_id if agent_id is None else agent_id,
+                voter.weight if weight is None else weight,
+                voter.initial_opinion,
                 timeout=timeout,
                 cost=cost,
             )
@@ -133,10 +126,8 @@ class VoteWorkflowBuilder:
         if not self._voters:
             raise ValueError("a workflow needs at least one voter")
         voters = list(self._voters.values())
-        for seat, voter in enumerate(() if "timeout" in settings else voters):
-            if isinstance(voter, FunctionAgent) and voter.timeout is None:
-                voters[seat] = copy.copy(voter)
-                voters[seat].timeout = CALLABLE_TIMEOUT
+        if "timeout" not in settings:
+            voters = list(map(_with_callable_timeout, voters))
         # Whoever gives a threshold means it to decide.
         usual = None if "threshold" in settings else WeightedAggregator()
         chosen = usual if self._aggregator is None else self._aggregator
@@ -148,3 +139,10 @@ class VoteWorkflowBuilder:
         numbered = (f"voter-{number}" for number in count(len(self._voters) + 1))
         names = chain([name] if name.isidentifier() else [], numbered)
         return next(name for name in names if name not in self._voters)
+
+
+def _with_callable_timeout(voter: Agent) -> Agent:
+    if isinstance(voter, FunctionAgent) and voter.timeout is None:
+        voter = copy.copy(voter)  # the builder may build again, with a timeout
+        voter.timeout = CALLABLE_TIMEOUT
+    return voter

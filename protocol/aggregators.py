@@ -51,11 +51,8 @@ class Votes(Sequence[CountedVote]):
         return cls(roster, list(dict.fromkeys(named)), choices, sums)
 
     def sole_leader(self, scores: Mapping[Choice, int]) -> Choice:
-        """Return the option with the top score. A tie is never a decision."""
-        leaders = self.roster.leaders(scores)
-        if len(leaders) != 1:
-            raise NoConsensusError("the leaders are tied", leaders=leaders)
-        return leaders[0]
+        """Return the one option with the top score."""
+        return untied(self.roster.leaders(scores))
 
     @cached_property
     def _counted(self) -> list[CountedVote]:
@@ -187,6 +184,13 @@ class UnanimousAggregator(Aggregator):
         if len(votes.sums) != 1 or None in votes.choices:
             raise NoConsensusError("the vote is not unanimous")
         return votes.sole_leader(votes.sums)
+
+
+def untied(leaders: Sequence[Choice]) -> Choice:
+    """Return the only leader. A tie is never a decision."""
+    if len(leaders) != 1:
+        raise NoConsensusError("the leaders are tied", leaders=leaders)
+    return leaders[0]
 
 
 def to_lead_for_sure(roster: Roster, first: int, second: int, unheard: int) -> int:

@@ -1,7 +1,7 @@
 """Checks on the numbers that callers give, and their exact values (rule 4)."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Real
@@ -32,6 +32,11 @@ def check_weight(value: Any, name: str) -> Weight:
     if number < 0:
         raise ValueError(f"{name} must not be negative, not {value!r}")
     return number
+
+
+def check_weights(weights: Mapping[str, Any]) -> dict[str, Weight]:
+    """Return each named weight, checked."""
+    return {n: check_weight(w, f"the weight of {n!r}") for n, w in weights.items()}
 
 
 def check_count(value: Any, name: str) -> int:

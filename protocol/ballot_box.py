@@ -61,7 +61,8 @@ class BallotBox:  # pylint: disable=too-many-instance-attributes
         _, _, _, key, reason, cause, _, tokens = vote
         units = self.roster.units[seat]
         is_plain = key.__class__ is reason.__class__ is str and cause is None
-        if not (is_plain and key in self.form.labels and tokens is _NO_TOKENS):
+        is_free = tokens.__class__ is int and not tokens
+        if not (is_plain and is_free and key in self.form.labels):
             vote, key = self._check(vote)
             self.tokens += vote.tokens
             if vote.cause == "abstained":
@@ -120,5 +121,4 @@ class BallotBox:  # pylint: disable=too-many-instance-attributes
         return VoteCast(*vote[:3], vote.vote, weight, vote.reason, vote.tokens)
 
 
-_NO_TOKENS = 0
 _NO_KEY = object()  # stands in when a user's normalize returns None

@@ -34,11 +34,8 @@ class Race:
     def __init__(
         self, aggregator: Aggregator, roster: Roster, form: BallotForm
     ) -> None:
-        self._aggregator, self._roster, self._is_open = (
-            aggregator,
-            roster,
-            form.normalize,
-        )
+        self._aggregator, self._roster = aggregator, roster
+        self._is_open = form.normalize is not None
         self._answers = _TopTwo()
         # An open answer is reported in its heaviest spelling, so that must be safe too.
         self._spellings: dict[Any, _TopTwo] = defaultdict(_TopTwo)

@@ -1,11 +1,10 @@
 """Aggregators for votes that are lists of options, best first and perhaps partial."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from protocol.aggregators import Aggregator, CountedVote, Votes
+from protocol.aggregators import Aggregator, CountedVote, Votes, untied
 from protocol.messages import Choice
-from protocol.results import NoConsensusError
 
 _MAX_RUNOFFS = 2000
 
@@ -69,7 +68,7 @@ class InstantRunoffAggregator(Aggregator):
                     if (rest := standing - {option}) not in seen:
                         seen.add(rest)
                         fields.append(rest)  # pylint: disable=modified-iterating-list
-        return _only(winners)
+        return untied(list(winners))
 
     @staticmethod
     def _first_choices(votes: Votes, field: frozenset[Choice]) -> Counter[Choice]:
@@ -115,10 +114,4 @@ class SchulzeAggregator(Aggregator):
             for option, a in places.items()
             if all(path[a][b] + slack >= path[b][a] for b in every)
         ]
-        return _only(unbeaten)
-
-
-def _only(winners: Collection[Choice]) -> Choice:
-    if len(winners) != 1:
-        raise NoConsensusError("the leaders are tied", leaders=winners)
-    return next(iter(winners))
+        return untied(unbeaten)

@@ -27,7 +27,7 @@ from simulation.recording import (
     VotesSource,
     read_recording,
 )
-from simulation.weight_file import FORMAT, check_weights, read_weights
+from simulation.weight_file import FORMAT, check_weight_file, read_weights
 
 _RULES = Rules(max_rounds=1, aggregator=WeightedAggregator(), collect="cheapest")
 _LEADS = (0, 0.1, 0.25, 0.5, 0.75, 1)
@@ -81,9 +81,9 @@ def _load(weights: AnyPath | Mapping[str, Any] | None) -> dict[str, Any]:
     if isinstance(weights, (str, os.PathLike)):
         file = read_weights(Path(weights))
     elif isinstance(weights, Mapping) and isinstance(weights.get("weights"), Mapping):
-        file = check_weights(weights, "weights")
+        file = check_weight_file(weights, "weights")
     else:
-        file = check_weights({"format": FORMAT, "weights": weights}, "weights")
+        file = check_weight_file({"format": FORMAT, "weights": weights}, "weights")
     if file.get("numeric"):
         raise ValueError(
             "these weights are for averaging, and evaluate scores labels; "

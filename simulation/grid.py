@@ -45,6 +45,14 @@ class Plan(Strict):
         """Return how many scenarios there are."""
         return math.prod(map(len, self.axes().values()))
 
+    def runs(self) -> int:
+        """Return how many rows there will be."""
+        return self.cells() * self.repeats
+
+    def varied(self) -> list[str]:
+        """Return the parameters that have more than one value."""
+        return [name for name, values in self.axes().items() if len(values) > 1]
+
     def parameters(self, cell: int) -> dict[str, Any]:
         """Return one cell's values. The last parameter varies fastest."""
         chosen = {}
@@ -68,16 +76,14 @@ class Plan(Strict):
 
 def read_plan(source: AnyPath | Mapping[str, Any]) -> Plan:
     """Read a sweep file, or its content, and check every cell."""
-    is_path = isinstance(source, (str, os.PathLike))
-    data = (
-        read_toml(Path(source))
-        if isinstance(source, (str, os.PathLike))
-        else dict(source)
-    )
-    with within(source if is_path else "sweep"):
+    if isinstance(source, (str, os.PathLike)):
+        place, data = str(source), read_toml(Path(source))
+    else:
+        place, data = "sweep", dict(source)
+    with within(place):
         check_placed(data.keys() & Scenario.model_fields, "grid")
         plan = validate(Plan, data)
-        if plan.cells() > MAX_CELLS or plan.cells() * plan.repeats > MAX_RUNS:
+        if plan.cells() > MAX_CELLS or plan.runs() > MAX_RUNS:
             raise ValueError(
                 f"the limits are {MAX_CELLS:,} cells and {MAX_RUNS:,} runs"
             )

@@ -44,12 +44,8 @@ class FaultyBus:
         faults: Faults,
         rng: random.Random,
     ) -> None:
-        self._machine, self._answer, self._faults, self._rng = (
-            machine,
-            answer,
-            faults,
-            rng,
-        )
+        self._machine, self._answer = machine, answer
+        self._faults, self._rng = faults, rng
         self._due: list[tuple[float, int, Callable[..., None], tuple[Any, ...]]] = []
         self._order = count()
         self._crashes = {

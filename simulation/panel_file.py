@@ -137,6 +137,10 @@ class PanelFile(NamedTuple):
     settings: dict[str, Any]
     seats: list[_Seat]
 
+    def has(self, kind: str) -> bool:
+        """Say whether some agent is of this kind."""
+        return any(seat.kind == kind for seat in self.seats)
+
     def agents(self) -> list[Agent]:
         """Build the agents."""
         agents = []

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from actors.failures import needs_extra
+from simulation.grid import Plan
 
 with needs_extra("plot"):
     from matplotlib.axes import Axes
@@ -23,24 +24,22 @@ _TITLES = {
 }
 
 
-def check_plot(path: Path, axes: dict[str, list[Any]]) -> None:
+def check_plot(path: Path, plan: Plan) -> None:
     """Refuse a picture that cannot be drawn, before the sweep is run."""
     if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
         raise ValueError(f"{path}: name the plot .png, .svg or .pdf")
-    if math.prod(len(axes[name]) for name in _varied(axes)[1:]) > MAX_LINES:
+    if math.prod(len(plan.axes()[name]) for name in _by_length(plan)[1:]) > MAX_LINES:
         raise ValueError(f"a plot holds up to {MAX_LINES} lines; vary fewer parameters")
 
 
-def _varied(axes: dict[str, list[Any]]) -> list[str]:
+def _by_length(plan: Plan) -> list[str]:
     """Return the parameters that vary; the one with most values goes along the x axis."""
-    return sorted((n for n in axes if len(axes[n]) > 1), key=lambda n: -len(axes[n]))
+    return sorted(plan.varied(), key=lambda name: -len(plan.axes()[name]))
 
 
-def plot_sweep(
-    path: Path, axes: dict[str, list[Any]], cells: list[dict[str, Any]]
-) -> None:
+def plot_sweep(path: Path, plan: Plan, cells: list[dict[str, Any]]) -> None:
     """Draw each measure with its 95% interval."""
-    across, *others = _varied(axes) or [""]
+    across, *others = _by_length(plan) or [""]
     lines = defaultdict(list)
     for cell in cells:
         lines[", ".join(f"{n} = {cell['parameters'][n]}" for n in others)].append(cell)

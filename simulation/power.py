@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from protocol.arithmetic import Weight, check_share, check_weight, exact
+from protocol.arithmetic import Weight, check_share, check_weight, check_weights, exact
 from protocol.roster import Roster
 from simulation.intervals import Z
 
@@ -43,13 +43,10 @@ def power(
         weights = {str(number): weight for number, weight in enumerate(weights, 1)}
     if len(weights) > MAX_MEMBERS:
         raise ValueError(f"more than the limit of {MAX_MEMBERS:,} members")
-    checked = {
-        name: check_weight(w, f"the weight of {name!r}") for name, w in weights.items()
-    }
-    roster = Roster(checked)
+    share = check_share(threshold, "threshold")
+    roster = Roster(check_weights(weights), share, inclusive)
     if quota is None:
-        passing = Roster(checked, check_share(threshold, "threshold"), inclusive).quota
-        needed = max(passing, (roster.total + roster.slack) // 2 + 1)
+        needed = max(roster.quota, (roster.total + roster.slack) // 2 + 1)
     else:
         needed = (
             math.ceil(exact(check_weight(quota, "quota")) * roster.scale) - roster.slack

@@ -44,10 +44,8 @@ def sweep(
         check_outputs(
             [Path(out)], [Path(plan) if isinstance(plan, (str, os.PathLike)) else None]
         )
-    plan, path = plan if isinstance(plan, Plan) else read_plan(plan), Path(
-        out or os.devnull
-    )
-    total = plan.cells() * plan.repeats
+    plan = plan if isinstance(plan, Plan) else read_plan(plan)
+    path, total = Path(out or os.devnull), plan.runs()
     step = max(_SEATS_PER_CHUNK // max(5, *plan.axes().get("size", [5])), 1)
     chunks = (range(start, min(start + step, total)) for start in range(0, total, step))
     work = partial(run_rows, plan, out=path)

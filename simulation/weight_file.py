@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from protocol.arithmetic import check_weight
+from protocol.arithmetic import check_weights
 from simulation.files import reading, replacing, within
 
 FORMAT = 1
 MAX_MEGABYTES = 500
 
 
-def check_weights(content: Any, source: object) -> dict[str, Any]:
+def check_weight_file(content: Any, source: object) -> dict[str, Any]:
     """Return a weight file's content if this version can use it."""
     if not isinstance(content, Mapping) or not isinstance(
         content.get("weights"), Mapping
@@ -26,10 +26,7 @@ def check_weights(content: Any, source: object) -> dict[str, Any]:
             f"and this version reads {FORMAT}"
         )
     with within(source):
-        weights = {
-            voter: check_weight(weight, f"the weight of {voter!r}")
-            for voter, weight in content["weights"].items()
-        }
+        weights = check_weights(content["weights"])
     if not any(weights.values()):
         raise ValueError(f"{source}: no voter has a weight above 0")
     return {**content, "weights": weights}
@@ -43,7 +40,7 @@ def read_weights(path: Path) -> dict[str, Any]:
         content = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path}: not valid JSON: {error}") from None
-    return check_weights(content, path)
+    return check_weight_file(content, path)
 
 
 def write_weights(path: Path, content: Mapping[str, Any]) -> None:

@@ -45,8 +45,9 @@ def run_batch(
     runner = batch.Batch(agents, concurrency)
     try:
         with Coordinator(agents, journal=journal, **panel.settings) as coordinator:
-            people = any(seat.kind == "human" for seat in panel.seats)
-            with _writing(out, votes, total, show_progress=not people) as emit:
+            with _writing(
+                out, votes, total, show_progress=not panel.has("human")
+            ) as emit:
                 asyncio.run(runner.run(coordinator, read(), emit))
     except batch.PanelDown as error:
         warn(f"stopped: {error}")

@@ -58,16 +58,14 @@ def run_panel(
     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
         panel = read_panel(path)
         question = panel.question if question is None else question
-        if not question and (
-            not panel.options or any(s.kind == "llm" for s in panel.seats)
-        ):
+        if not question and (not panel.options or panel.has("llm")):
             raise ValueError(f"{path}: question: missing; add it, or pass --question")
         vote_id = digest(question, panel.options) if journal else None
         agents = weighed_agents(panel, weights)
         with Coordinator(agents, journal=journal, **panel.settings) as coordinator:
             by_threshold = isinstance(coordinator.rules.aggregator, ThresholdAggregator)
             threshold = float(coordinator.rules.threshold) if by_threshold else None
-            display = _Display(threshold, any(s.kind == "human" for s in panel.seats))
+            display = _Display(threshold, panel.has("human"))
             if not as_json:
                 coordinator.subscribe(display.show)
                 for line in question.splitlines():

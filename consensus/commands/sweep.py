@@ -40,16 +40,16 @@ def run_sweep(
     if plot:
         from simulation import plots
 
-        plots.check_plot(plot, plan.axes())
-    total = plan.cells() * plan.repeats
+        plots.check_plot(plot, plan)
+    total = plan.runs()
     with ExitStack() as stack:
         executor = _cluster(scheduler, stack) if scheduler else None
         meter = stack.enter_context(progress())
         advance = partial(meter.advance, meter.add_task("", total=total))
         cells = sweep(plan, out, jobs=jobs, executor=executor, progress=advance)
     if plot:
-        plots.plot_sweep(plot, plan.axes(), cells)
-    varied = [name for name, values in plan.axes().items() if len(values) > 1]
+        plots.plot_sweep(plot, plan, cells)
+    varied = plan.varied()
     show_table([*varied, *SHARES, "rounds"], (_cells(cell, varied) for cell in cells))
     say(f"{total:,} runs, with 95% intervals. The rows are in {out}.")
 
@@ -76,7 +76,7 @@ def _cells(cell: dict[str, Any], varied: list[str]) -> list[object]:
 
 
 def _show_run(plan: Plan, number: int) -> None:
-    total = plan.cells() * plan.repeats
+    total = plan.runs()
     if not 0 <= number < total:
         raise ValueError(f"--row must be a run's number, from 0 to {total - 1}")
     cell = number // plan.repeats
