@@ -10,8 +10,8 @@ from urllib.parse import quote, urlsplit
 from actors.failures import describe, needs_extra
 
 with needs_extra("cluster"):
-    from nats.aio.client import Client
     from nats import errors
+    from nats.aio.client import Client
 
 NatsError = errors.Error
 

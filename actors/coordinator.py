@@ -19,9 +19,9 @@ from actors.scope import Scope, running_loop, spare
 from actors.stream import EventStream
 from actors.threads import hand_to
 from protocol.aggregators import Aggregates
-from protocol.answers import Normalize
 from protocol.arithmetic import Weight, exact
 from protocol.ballot_box import Observer
+from protocol.equality import Normalize
 from protocol.events import Event
 from protocol.machine import VoteMachine, start_vote
 from protocol.messages import Abort, StartVote

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from protocol.answers import plain
+from protocol.equality import plain
 from protocol.messages import MESSAGE_TYPES, Call, Message
 
 VERSION = 1

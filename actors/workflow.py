@@ -12,8 +12,9 @@ from actors.failures import NoVote
 from actors.function_agent import CALLABLE_TIMEOUT, FunctionAgent
 from actors.signatures import describe_rules, digest
 from actors.stream import EventStream
-from protocol.aggregators import Aggregates, WeightedAggregator
+from protocol.aggregators import Aggregates
 from protocol.arithmetic import Weight, exact
+from protocol.choice import WeightedAggregator
 from protocol.messages import Call
 from protocol.results import NoConsensusError, VoteResult, explain
 

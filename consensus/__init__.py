@@ -28,8 +28,8 @@ if TYPE_CHECKING:
         VoteWorkflow as VoteWorkflow,
         VoteWorkflowBuilder as VoteWorkflowBuilder,
     )
-    from protocol.aggregators import (
-        Aggregator as Aggregator,
+    from protocol.aggregators import Aggregator as Aggregator
+    from protocol.choice import (
         MajorityAggregator as MajorityAggregator,
         ThresholdAggregator as ThresholdAggregator,
         UnanimousAggregator as UnanimousAggregator,
@@ -72,7 +72,7 @@ if TYPE_CHECKING:
     from simulation.evaluation import evaluate as evaluate
     from simulation.power import power as power
     from simulation.scenario import Scenario as Scenario
-    from simulation.sweep import sweep as sweep
+    from simulation.sweep_file import sweep as sweep
 
 _CORE = {
     "actors.agent": "Agent Ballot RuleAgent",
@@ -85,8 +85,9 @@ _CORE = {
     "actors.rule_agents": "FollowerAgent PersuadableAgent RankedAgent StaticAgent",
     "actors.voter_actor": "VoterActor",
     "actors.workflow": "VoteWorkflow VoteWorkflowBuilder",
-    "protocol.aggregators": (
-        "Aggregator MajorityAggregator ThresholdAggregator "
+    "protocol.aggregators": "Aggregator",
+    "protocol.choice": (
+        "MajorityAggregator ThresholdAggregator "
         "UnanimousAggregator WeightedAggregator"
     ),
     "protocol.arithmetic": "weighted_average",
@@ -110,7 +111,7 @@ _HEAVY = {
     "simulation.evaluation": "evaluate",
     "simulation.power": "power",
     "simulation.scenario": "Scenario",
-    "simulation.sweep": "sweep",
+    "simulation.sweep_file": "sweep",
 }
 _HOMES = {n: home for home, names in (_CORE | _HEAVY).items() for n in names.split()}
 

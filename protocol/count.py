@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from protocol.aggregators import Votes
-from protocol.answers import sort_key
 from protocol.ballot_box import BallotBox
+from protocol.equality import sort_key
 from protocol.messages import Argument, Choice
 from protocol.results import MissingRecord, RoundRecord, VoteRecord
 

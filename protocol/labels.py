@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
-from protocol.answers import same_answer
 from protocol.cues import COMPARISON
+from protocol.equality import same_answer
 from protocol.messages import Choice
 
 _DRESSING = " \t\r\n*_`\"'“”‘’«»「」$()[]{}（）【】<>.。!！:："

@@ -40,9 +40,10 @@ from numbers import Number
 from types import MappingProxyType
 from typing import Any
 
-from protocol.answers import check_options, plain
+from protocol.answers import check_options
 from protocol.ballot_box import BallotBox, Observer
 from protocol.count import Count
+from protocol.equality import plain
 from protocol.events import RoundClosed, RoundOpened, VoteEnded
 from protocol.messages import (
     Abort,

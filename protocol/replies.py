@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from protocol import cues
-from protocol.answers import check_options, to_number
+from protocol.answers import check_options
+from protocol.equality import to_number
 from protocol.labels import Labels, labels_for
 from protocol.messages import LIST_BALLOTS, BallotKind, Choice
 from protocol.reply_markup import json_object, json_votes, parse_json, spoken

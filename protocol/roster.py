@@ -5,13 +5,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, TypeVar
 
-from protocol.arithmetic import (
-    Weight,
-    check_share,
-    check_weight,
-    exact,
-    to_units,
-)
+from protocol.arithmetic import Weight, check_share, check_weight, exact, to_units
 
 _HALF = Fraction(1, 2)
 _FLOAT_PARTS = 10**12

@@ -5,9 +5,11 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal, get_args
 
-from protocol.aggregators import Aggregates, Aggregator, ThresholdAggregator
-from protocol.answers import BallotForm, Normalize
+from protocol.aggregators import Aggregates, Aggregator
+from protocol.answers import BallotForm
 from protocol.arithmetic import Weight, check_count, check_seconds, check_share
+from protocol.choice import ThresholdAggregator
+from protocol.equality import Normalize
 from protocol.messages import Choice
 from protocol.roster import Roster
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from protocol.aggregators import WeightedAggregator
 from protocol.arithmetic import Weight
+from protocol.choice import WeightedAggregator
 from protocol.machine import VoteMachine
 from protocol.messages import Call, Choice, Result, StartVote, Vote
 from protocol.roster import Roster

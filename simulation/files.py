@@ -70,12 +70,3 @@ def replacing(path: Path) -> Iterator[TextIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def within(place: object) -> Iterator[None]:
-    """Put ``place`` before the message of a mistake found inside it."""
-    try:
-        yield
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"{place}: {error}") from None

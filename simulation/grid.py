@@ -1,20 +1,17 @@
 """A sweep's plan: a grid of scenarios times repeats, with its runs numbered from 0."""
 
-import io
 import math
-import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from protocol.messages import Result
-from simulation.files import AnyPath, within
 from simulation.scenario import Scenario
-from simulation.tables import TableWriter
-from simulation.toml_files import Strict, check_placed, read_toml, validate
+from simulation.schema import Strict, check_placed, validate, within
+
+Row = tuple[Any, ...]
 
 MAX_RUNS = 100_000_000
 MAX_CELLS = 100_000
@@ -74,12 +71,8 @@ class Plan(Strict):
         return ["run", "seed", *self.grid, *_OUTCOMES]
 
 
-def read_plan(source: AnyPath | Mapping[str, Any]) -> Plan:
-    """Read a sweep file, or its content, and check every cell."""
-    if isinstance(source, (str, os.PathLike)):
-        place, data = str(source), read_toml(Path(source))
-    else:
-        place, data = "sweep", dict(source)
+def check_plan(data: dict[str, Any], place: str) -> Plan:
+    """Return a sweep file's content as a plan, with every cell checked."""
     with within(place):
         check_placed(data.keys() & Scenario.model_fields, "grid")
         plan = validate(Plan, data)
@@ -96,19 +89,19 @@ def read_plan(source: AnyPath | Mapping[str, Any]) -> Plan:
     return plan
 
 
-def run_rows(plan: Plan, runs: range, out: Path) -> tuple[str, dict[int, Counter[str]]]:
-    """Return some runs' rows as text for the file ``out``, and their sums by cell."""
-    text, sums = io.StringIO(), {}
-    writer = TableWriter(out, text, plan.columns(), header=False)
+def run_rows(plan: Plan, runs: range) -> tuple[list[Row], dict[int, Counter[str]]]:
+    """Return some runs' rows, and their sums by cell."""
+    rows: list[Row] = []
+    sums = {}
     for cell in range(runs[0] // plan.repeats, runs[-1] // plan.repeats + 1):
         first = cell * plan.repeats
         numbers = range(max(first, runs.start), min(first + plan.repeats, runs.stop))
-        sums[cell] = _sum_up(Counter(_run_cell(plan, cell, numbers, writer)))
-    return text.getvalue(), sums
+        sums[cell] = _sum_up(Counter(_run_cell(plan, cell, numbers, rows)))
+    return rows, sums
 
 
 def _run_cell(
-    plan: Plan, cell: int, numbers: range, writer: TableWriter
+    plan: Plan, cell: int, numbers: range, rows: list[Row]
 ) -> Iterator[tuple[str, bool, bool, int]]:
     scenario, values = plan.scenario(cell), plan.parameters(cell).values()
     for number, seed in enumerate(map(plan.seed_of, numbers), numbers.start):
@@ -117,7 +110,7 @@ def _run_cell(
         status, winner = (won.status, won.winner) if won else ("aborted", None)
         rounds, correct = machine.round, winner == truth
         row = number, seed, *values, status, winner, truth, int(correct), rounds
-        writer.write(
+        rows.append(
             (*row, machine.support / machine.roster.total, machine.calls, seconds)
         )
         yield status, correct, machine.is_consensus(), rounds

@@ -16,15 +16,9 @@ from protocol.arithmetic import check_weight
 from protocol.messages import Choice
 from protocol.roster import check_agent_id
 from protocol.rules import Rules
-from simulation.files import within
 from simulation.rules_table import RULE_KEYS, RulesTable
-from simulation.toml_files import (
-    Strict,
-    check_placed,
-    read_toml,
-    suggest,
-    validate,
-)
+from simulation.schema import Strict, check_placed, suggest, validate, within
+from simulation.toml_files import read_toml
 
 
 class _Seat(Strict):

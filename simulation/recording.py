@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol.answers import same_answer
-from simulation.files import AnyPath, within
+from protocol.equality import same_answer
+from simulation.files import AnyPath
+from simulation.schema import within
 from simulation.tables import Table, clean, read_table
 
 Ints = NDArray[np.intp]

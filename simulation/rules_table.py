@@ -5,16 +5,17 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from protocol import aggregators, numeric, ranked
+from protocol import choice, numeric, ranked
+from protocol.aggregators import Aggregator
 from protocol.rules import Collect
-from simulation.toml_files import Strict, suggest
+from simulation.schema import Strict, suggest
 
 MAX_ROUNDS = 1000
-AGGREGATORS: dict[str, type[aggregators.Aggregator]] = {
-    "threshold": aggregators.ThresholdAggregator,
-    "majority": aggregators.MajorityAggregator,
-    "weighted": aggregators.WeightedAggregator,
-    "unanimous": aggregators.UnanimousAggregator,
+AGGREGATORS: dict[str, type[Aggregator]] = {
+    "threshold": choice.ThresholdAggregator,
+    "majority": choice.MajorityAggregator,
+    "weighted": choice.WeightedAggregator,
+    "unanimous": choice.UnanimousAggregator,
     "average": numeric.AverageAggregator,
     "median": numeric.MedianAggregator,
     "approval": ranked.ApprovalAggregator,

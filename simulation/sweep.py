@@ -1,20 +1,15 @@
 """Running a plan on any executor, with rows in order and none lost or repeated."""
 
-import os
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import closing
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any, TypeVar
 
-from protocol.arithmetic import check_count
-from simulation.files import AnyPath, check_outputs, open_for_writing
-from simulation.grid import Plan, read_plan, run_rows
+from simulation.grid import Plan, Row, run_rows
 from simulation.intervals import mean_interval, share_interval
-from simulation.tables import TableWriter
 
 SHARES = ("accuracy", "consensus", "forced", "aborted")
 _SEATS_PER_CHUNK = 10_000  # about a tenth of a second's work
@@ -24,46 +19,28 @@ _MAX_LOSSES = 5  # of workers in a row, with no chunk done between
 _Output = TypeVar("_Output")
 
 
-def sweep(
-    plan: AnyPath | Mapping[str, Any] | Plan,
-    out: AnyPath | None = None,
-    *,
-    jobs: int | None = None,
-    executor: Executor | None = None,
-    progress: Callable[[int], object] | None = None,
+def run_plan(
+    plan: Plan,
+    emit: Callable[[list[Row]], object],
+    jobs: int | None,
+    executor: Executor | None,
 ) -> list[dict[str, Any]]:
-    """Run a sweep file, write a row for each run to ``out``, and summarise each cell.
-
-    The work goes to ``executor``, or else to ``jobs`` local processes, by default one
-    for each core. ``progress`` is told how many more runs are done.
-    """
-    if executor and jobs:
-        raise ValueError("give either jobs or an executor, not both")
-    jobs = None if jobs is None else check_count(jobs, "jobs")
-    if out is not None:
-        check_outputs(
-            [Path(out)], [Path(plan) if isinstance(plan, (str, os.PathLike)) else None]
-        )
-    plan = plan if isinstance(plan, Plan) else read_plan(plan)
-    path, total = Path(out or os.devnull), plan.runs()
+    """Hand ``emit`` the rows in order, some at a time, and summarise each cell."""
+    total = plan.runs()
     step = max(_SEATS_PER_CHUNK // max(5, *plan.axes().get("size", [5])), 1)
     chunks = (range(start, min(start + step, total)) for start in range(0, total, step))
-    work = partial(run_rows, plan, out=path)
+    work = partial(run_rows, plan)
     # Starting processes takes longer than a few chunks do.
     if not executor and (jobs == 1 or jobs is None and total <= 4 * step):
         outputs = (work(chunk) for chunk in chunks)
     else:
         outputs = _in_order(work, chunks, executor, jobs)
     sums: dict[int, Counter[str]] = defaultdict(Counter)
-    with open_for_writing(path) as file, closing(outputs):
-        TableWriter(path, file, plan.columns())
-        for text, cells in outputs:
-            file.write(text)
-            file.flush()
+    with closing(outputs):
+        for rows, cells in outputs:
+            emit(rows)
             for cell, counts in cells.items():
                 sums[cell].update(counts)
-                if progress:
-                    progress(counts["runs"])
     return [_summary(plan.parameters(cell), counts) for cell, counts in sums.items()]
 
 

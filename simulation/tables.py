@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from protocol.answers import NUMBER
+from protocol.equality import NUMBER
 from simulation.files import reading
 
 MAX_MEGABYTES = 2_000

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from protocol.arithmetic import check_weights
-from simulation.files import reading, replacing, within
+from simulation.files import reading, replacing
+from simulation.schema import within
 
 FORMAT = 1
 MAX_MEGABYTES = 500

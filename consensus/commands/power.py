@@ -6,8 +6,8 @@ from typing import Any
 
 from actors.text import show_weight
 from consensus.commands.terminal import say, show_json, show_table
-from protocol.aggregators import ThresholdAggregator, UnanimousAggregator
 from protocol.arithmetic import Weight
+from protocol.choice import ThresholdAggregator, UnanimousAggregator
 from protocol.rules import Rules
 from simulation.panel_file import read_panel
 from simulation.power import power

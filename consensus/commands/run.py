@@ -13,7 +13,7 @@ from actors.signatures import digest
 from actors.text import printable, show_vote, show_weight
 from consensus.commands.terminal import console, say, show_json, warn
 from protocol import events
-from protocol.aggregators import MajorityAggregator, ThresholdAggregator
+from protocol.choice import MajorityAggregator, ThresholdAggregator
 from protocol.results import VoteResult, explain
 from simulation.files import check_outputs
 from simulation.panel_file import PanelFile, read_panel

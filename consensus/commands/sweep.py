@@ -15,8 +15,9 @@ from consensus.commands.terminal import progress, say, show_table, with_interval
 from protocol.messages import MESSAGE_TYPES, Call, Message, Result, Vote
 from protocol.results import explain
 from simulation.files import check_outputs
-from simulation.grid import Plan, read_plan
-from simulation.sweep import SHARES, sweep
+from simulation.grid import Plan
+from simulation.sweep import SHARES
+from simulation.sweep_file import read_plan, sweep
 
 
 def run_sweep(
