@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 import pykka
 
-from actors.runtime import Dispatcher, Handler, handler_for
+from actors.runtime.mailbox import Dispatcher, Handler, handler_for
 
 Subscriber = Handler | pykka.ActorRef[Any]
 

@@ -11,25 +11,25 @@ from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Self
 
-from actors.agent import Agent
+from actors.agents.base import Agent
 from actors.bus import Bus, Subscriber, Topics
 from actors.coordinator_actor import OpenVote
 from actors.panel import Panel
-from actors.scope import Scope, running_loop, spare
+from actors.runtime.scope import Scope, running_loop, spare
+from actors.runtime.threads import hand_to
 from actors.stream import EventStream
-from actors.threads import hand_to
-from protocol.aggregators import Aggregates
+from protocol.aggregators.base import Aggregates
 from protocol.arithmetic import Weight, exact
-from protocol.ballot_box import Observer
 from protocol.equality import Normalize
 from protocol.events import Event
 from protocol.machine import VoteMachine, start_vote
 from protocol.messages import Abort, StartVote
 from protocol.results import VoteResult
+from protocol.round import Observer
 from protocol.rules import Collect, Rules
 
 if TYPE_CHECKING:
-    from actors.journal import Journal
+    from actors.journal.recorder import Journal
 
 Outcome = VoteResult | BaseException
 Options = Iterable[Any] | None
@@ -80,7 +80,7 @@ class Coordinator:
         self._closed = False
         if journal is not None:
             # pylint: disable-next=import-outside-toplevel,redefined-outer-name
-            from actors.journal import Journal
+            from actors.journal.recorder import Journal
 
             self._journal = Journal(journal, self.rules)
         try:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 from actors.bus import Bus, Topics
 from actors.failures import log_failure
-from actors.runtime import LightActor
-from actors.scope import Job, Scope
+from actors.runtime.mailbox import LightActor
+from actors.runtime.scope import Job, Scope
 from protocol.arithmetic import Weight, check_weights
-from protocol.ballot_box import Observer
 from protocol.machine import Send, VoteMachine, start_vote
 from protocol.messages import Abort, Call, StartVote, Vote
 from protocol.roster import Roster, check_agent_id
+from protocol.round import Observer
 from protocol.rules import Rules
 
 

@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from actors.agent import Agent, hears_endings
+from actors.agents.base import Agent, hears_endings
 from actors.bus import Bus, Topics
 from actors.coordinator_actor import CoordinatorActor, Seating
-from actors.runtime import LightActor, start_actors, stop_actors
-from actors.scope import Scope
+from actors.runtime.mailbox import LightActor, start_actors, stop_actors
+from actors.runtime.scope import Scope
 from actors.voter_actor import VoterActor
 from protocol.arithmetic import Weight, check_seconds, check_weight
 from protocol.roster import check_agent_id

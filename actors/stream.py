@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Callable
 from typing import Self
 
-from actors.scope import running_loop
-from actors.threads import hand_to
-from protocol.ballot_box import Observer
+from actors.runtime.scope import running_loop
+from actors.runtime.threads import hand_to
 from protocol.events import Event, VoteEnded
 from protocol.results import VoteResult
+from protocol.round import Observer
 
 Begin = Callable[[Observer], tuple[asyncio.Future[VoteResult], Callable[[], None]]]
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
-from actors.agent import (
+from actors.agents.base import (
     Agent,
     async_entry,
     failed_vote,
@@ -14,8 +14,8 @@ from actors.agent import (
 )
 from actors.bus import Bus, Topics
 from actors.failures import pass_on_interrupt
-from actors.runtime import LightActor
-from actors.scope import Job, Scope, running_loop
+from actors.runtime.mailbox import LightActor
+from actors.runtime.scope import Job, Scope, running_loop
 from protocol.messages import Abort, Call, Result, Vote
 
 

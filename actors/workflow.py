@@ -6,15 +6,15 @@ from collections.abc import Callable
 from itertools import chain, count
 from typing import Any, Self
 
-from actors.agent import Agent, Ballot, Responder
+from actors.agents.base import Agent, Ballot, Responder
+from actors.agents.function import CALLABLE_TIMEOUT, FunctionAgent
 from actors.coordinator import Coordinator, Options
 from actors.failures import NoVote
-from actors.function_agent import CALLABLE_TIMEOUT, FunctionAgent
 from actors.signatures import describe_rules, digest
 from actors.stream import EventStream
-from protocol.aggregators import Aggregates
+from protocol.aggregators.base import Aggregates
+from protocol.aggregators.choice import WeightedAggregator
 from protocol.arithmetic import Weight, exact
-from protocol.choice import WeightedAggregator
 from protocol.messages import Call
 from protocol.results import NoConsensusError, VoteResult, explain
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.timing import megabytes, table
 from consensus import Agent, Coordinator, read_journal
 from tests.kit import ABC, rows, running
-from tests.test_machine import oracle
+from tests.protocol.test_machine import oracle
 
 WEIGHTS = (6, 5, 4, 3, 2)
 ANSWERS = ["A"] * 12 + ["B"] * 8 + ["C", None, "Z", "!error", "!stall"]

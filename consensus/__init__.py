@@ -8,16 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     # pylint: disable=useless-import-alias
-    from actors.agent import Agent as Agent, Ballot as Ballot, RuleAgent as RuleAgent
+    from actors.agents.base import (
+        Agent as Agent,
+        Ballot as Ballot,
+        RuleAgent as RuleAgent,
+    )
     from actors.bus import Bus as Bus, Topics as Topics
     from actors.coordinator import Coordinator as Coordinator
     from actors.coordinator_actor import CoordinatorActor as CoordinatorActor
-    from actors.human import HumanAgent as HumanAgent
-    from actors.journal_file import read_journal as read_journal
-    from actors.llm import LLMAgent as LLMAgent
-    from actors.log import log_event as log_event
-    from actors.remote import RemoteAgent as RemoteAgent
-    from actors.rule_agents import (
+    from actors.agents.human import HumanAgent as HumanAgent
+    from actors.journal.file import read_journal as read_journal
+    from actors.agents.llm.agent import LLMAgent as LLMAgent
+    from consensus.display.log import log_event as log_event
+    from actors.remote.agent import RemoteAgent as RemoteAgent
+    from actors.agents.rules import (
         FollowerAgent as FollowerAgent,
         PersuadableAgent as PersuadableAgent,
         RankedAgent as RankedAgent,
@@ -28,8 +32,8 @@ if TYPE_CHECKING:
         VoteWorkflow as VoteWorkflow,
         VoteWorkflowBuilder as VoteWorkflowBuilder,
     )
-    from protocol.aggregators import Aggregator as Aggregator
-    from protocol.choice import (
+    from protocol.aggregators.base import Aggregator as Aggregator
+    from protocol.aggregators.choice import (
         MajorityAggregator as MajorityAggregator,
         ThresholdAggregator as ThresholdAggregator,
         UnanimousAggregator as UnanimousAggregator,
@@ -51,67 +55,67 @@ if TYPE_CHECKING:
         StartVote as StartVote,
         Vote as Vote,
     )
-    from protocol.numeric import (
+    from protocol.aggregators.numeric import (
         AverageAggregator as AverageAggregator,
         MedianAggregator as MedianAggregator,
     )
-    from protocol.ranked import (
+    from protocol.aggregators.ranked import (
         ApprovalAggregator as ApprovalAggregator,
         BordaAggregator as BordaAggregator,
         InstantRunoffAggregator as InstantRunoffAggregator,
         SchulzeAggregator as SchulzeAggregator,
     )
-    from protocol.replies import read_vote as read_vote
+    from protocol.replies.reader import read_vote as read_vote
     from protocol.results import (
         NoConsensusError as NoConsensusError,
         VoteResult as VoteResult,
     )
     from protocol.roster import weighted_vote as weighted_vote
     from protocol.rules import Rules as Rules
-    from simulation.calibration import calibrate as calibrate
-    from simulation.evaluation import evaluate as evaluate
+    from consensus.learning.calibration import calibrate as calibrate
+    from consensus.learning.evaluation import evaluate as evaluate
     from simulation.power import power as power
     from simulation.scenario import Scenario as Scenario
-    from simulation.sweep_file import sweep as sweep
+    from consensus.files.sweep_file import sweep as sweep
 
 _CORE = {
-    "actors.agent": "Agent Ballot RuleAgent",
+    "actors.agents.base": "Agent Ballot RuleAgent",
     "actors.bus": "Bus Topics",
     "actors.coordinator": "Coordinator",
     "actors.coordinator_actor": "CoordinatorActor",
-    "actors.human": "HumanAgent",
-    "actors.journal_file": "read_journal",
-    "actors.log": "log_event",
-    "actors.rule_agents": "FollowerAgent PersuadableAgent RankedAgent StaticAgent",
+    "actors.agents.human": "HumanAgent",
+    "actors.journal.file": "read_journal",
+    "consensus.display.log": "log_event",
+    "actors.agents.rules": "FollowerAgent PersuadableAgent RankedAgent StaticAgent",
     "actors.voter_actor": "VoterActor",
     "actors.workflow": "VoteWorkflow VoteWorkflowBuilder",
-    "protocol.aggregators": "Aggregator",
-    "protocol.choice": (
+    "protocol.aggregators.base": "Aggregator",
+    "protocol.aggregators.choice": (
         "MajorityAggregator ThresholdAggregator "
         "UnanimousAggregator WeightedAggregator"
     ),
     "protocol.arithmetic": "weighted_average",
     "protocol.events": "AgentMissing RoundClosed RoundOpened VoteCast VoteEnded",
     "protocol.messages": "Abort Call Result Retry StartVote Vote",
-    "protocol.numeric": "AverageAggregator MedianAggregator",
-    "protocol.ranked": (
+    "protocol.aggregators.numeric": "AverageAggregator MedianAggregator",
+    "protocol.aggregators.ranked": (
         "ApprovalAggregator BordaAggregator "
         "InstantRunoffAggregator SchulzeAggregator"
     ),
-    "protocol.replies": "read_vote",
+    "protocol.replies.reader": "read_vote",
     "protocol.results": "NoConsensusError VoteResult",
     "protocol.roster": "weighted_vote",
     "protocol.rules": "Rules",
 }
 # These need numpy, pydantic or an extra, so ``import *`` leaves them out.
 _HEAVY = {
-    "actors.llm": "LLMAgent",
-    "actors.remote": "RemoteAgent",
-    "simulation.calibration": "calibrate",
-    "simulation.evaluation": "evaluate",
+    "actors.agents.llm.agent": "LLMAgent",
+    "actors.remote.agent": "RemoteAgent",
+    "consensus.learning.calibration": "calibrate",
+    "consensus.learning.evaluation": "evaluate",
     "simulation.power": "power",
     "simulation.scenario": "Scenario",
-    "simulation.sweep_file": "sweep",
+    "consensus.files.sweep_file": "sweep",
 }
 _HOMES = {n: home for home, names in (_CORE | _HEAVY).items() for n in names.split()}
 

@@ -1,5 +1,5 @@
 """``python -m consensus`` is the ``consensus`` command."""
 
-from consensus.cli import main
+from consensus.cli.app import main
 
 main()

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from protocol.aggregators import Votes
-from protocol.ballot_box import BallotBox
+from protocol.aggregators.base import Votes
 from protocol.equality import sort_key
 from protocol.messages import Argument, Choice
 from protocol.results import MissingRecord, RoundRecord, VoteRecord
+from protocol.round import BallotBox
 
 
 class Count:

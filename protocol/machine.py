@@ -41,7 +41,6 @@ from types import MappingProxyType
 from typing import Any
 
 from protocol.answers import check_options
-from protocol.ballot_box import BallotBox, Observer
 from protocol.count import Count
 from protocol.equality import plain
 from protocol.events import RoundClosed, RoundOpened, VoteEnded
@@ -58,6 +57,7 @@ from protocol.messages import (
 )
 from protocol.results import NoConsensusError, VoteResult
 from protocol.roster import Roster
+from protocol.round import BallotBox, Observer
 from protocol.rules import Rules
 
 Send = tuple[Sequence[str], Call | Ending]  # the agents to tell, and what

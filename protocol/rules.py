@@ -5,10 +5,10 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal, get_args
 
-from protocol.aggregators import Aggregates, Aggregator
+from protocol.aggregators.base import Aggregates, Aggregator
+from protocol.aggregators.choice import ThresholdAggregator
 from protocol.answers import BallotForm
 from protocol.arithmetic import Weight, check_count, check_seconds, check_share
-from protocol.choice import ThresholdAggregator
 from protocol.equality import Normalize
 from protocol.messages import Choice
 from protocol.roster import Roster

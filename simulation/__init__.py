@@ -1,1 +1,1 @@
-"""The laboratory: panel files, batches, sweeps, calibration, power and reports."""
+"""Votes on a virtual clock, sweeps of many, and voting power."""

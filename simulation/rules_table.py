@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from protocol import choice, numeric, ranked
-from protocol.aggregators import Aggregator
+from protocol.aggregators import choice, numeric, ranked
+from protocol.aggregators.base import Aggregator
 from protocol.rules import Collect
 from simulation.schema import Strict, suggest
 

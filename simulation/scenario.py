@@ -7,13 +7,18 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from actors.agent import RuleAgent, to_vote
+from actors.agents.base import RuleAgent, to_vote
+from actors.agents.rules import (
+    FollowerAgent,
+    PersuadableAgent,
+    RankedAgent,
+    StaticAgent,
+)
 from actors.coordinator import Coordinator
-from actors.rule_agents import FollowerAgent, PersuadableAgent, RankedAgent, StaticAgent
-from protocol.ballot_box import Observer
 from protocol.machine import VoteMachine
 from protocol.messages import Call, StartVote, Vote
 from protocol.results import VoteResult
+from protocol.round import Observer
 from protocol.rules import Rules
 from simulation.network import Delivery, Faults, FaultyBus
 from simulation.rules_table import RulesTable

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from loguru import logger
 
-from consensus.cli import main
+from consensus.cli.app import main
 
 settings.register_profile(
     "seeded",

@@ -8,7 +8,7 @@ import pykka
 import pytest
 
 import consensus
-from actors.runtime import Dispatcher, LightActor
+from actors.runtime.mailbox import Dispatcher, LightActor
 from consensus import Bus, Coordinator, StaticAgent
 from tests.kit import ABC, ROOT, python
 

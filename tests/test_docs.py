@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from actors import wire
+from actors.remote import wire
 from tests.kit import ROOT, free_port, python
 from tests.stub import Stub, votes
 

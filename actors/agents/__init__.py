@@ -1,0 +1,1 @@
+"""The voters. ``base`` has the classes that users subclass."""

@@ -1,0 +1,1 @@
+"""What the actors run on: mailboxes, event loops, threads and clocks."""

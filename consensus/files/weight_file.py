@@ -1,0 +1,50 @@
+"""Weight files: ``{"format": 1, "weights": {voter: weight}, ...}``."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from consensus.files.disk import reading, replacing
+from protocol.arithmetic import check_weights
+from simulation.schema import within
+
+FORMAT = 1
+MAX_MEGABYTES = 500
+
+
+def check_weight_file(content: Any, source: object) -> dict[str, Any]:
+    """Return a weight file's content if this version can use it."""
+    if not isinstance(content, Mapping) or not isinstance(
+        content.get("weights"), Mapping
+    ):
+        raise ValueError(
+            f'{source}: not a weight file; it needs "format" and "weights"'
+        )
+    if content.get("format") != FORMAT:
+        raise ValueError(
+            f'{source}: its "format" is {content.get("format")!r}, '
+            f"and this version reads {FORMAT}"
+        )
+    with within(source):
+        weights = check_weights(content["weights"])
+    if not any(weights.values()):
+        raise ValueError(f"{source}: no voter has a weight above 0")
+    return {**content, "weights": weights}
+
+
+def read_weights(path: Path) -> dict[str, Any]:
+    """Read and check a weight file."""
+    with reading(path, MAX_MEGABYTES) as file:
+        text = file.read()
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path}: not valid JSON: {error}") from None
+    return check_weight_file(content, path)
+
+
+def write_weights(path: Path, content: Mapping[str, Any]) -> None:
+    """Write what ``calibrate`` returned."""
+    with replacing(path) as file:
+        file.write(json.dumps(content, indent=2, ensure_ascii=False) + "\n")

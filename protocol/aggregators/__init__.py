@@ -1,0 +1,1 @@
+"""What decides a round. ``base`` is the extension point."""

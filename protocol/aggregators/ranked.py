@@ -1,0 +1,117 @@
+"""Aggregators for votes that are lists of options, best first and perhaps partial."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from protocol.aggregators.base import Aggregator, CountedVote, Votes, untied
+from protocol.messages import Choice
+
+_MAX_RUNOFFS = 2000
+
+
+class ApprovalAggregator(Aggregator):
+    """Each option on a list gets that agent's whole weight; the heaviest wins."""
+
+    ballot = "approval"
+
+    def aggregate(self, votes: Sequence[CountedVote]) -> Choice:
+        votes = Votes.of(votes)
+        scores = dict.fromkeys(votes.options, 0)
+        for approved, units in votes.sums.items():
+            for option in approved:
+                scores[option] += units
+        return votes.sole_leader(scores)
+
+
+class BordaAggregator(Aggregator):
+    """Of n options, first place scores n - 1 times the weight; unlisted ones score 0."""
+
+    ballot = "ranking"
+
+    def aggregate(self, votes: Sequence[CountedVote]) -> Choice:
+        votes = Votes.of(votes)
+        scores = dict.fromkeys(votes.options, 0)
+        for ranking, units in votes.sums.items():
+            for place, option in enumerate(ranking, 1):
+                scores[option] += units * (len(scores) - place)
+        return votes.sole_leader(scores)
+
+
+class InstantRunoffAggregator(Aggregator):
+    """Drops the lightest option until one holds most of the weight still in play.
+
+    When several are lightest, every order of dropping them is tried, and options
+    that win under different orders are tied. Should that take more than 2,000
+    counts, all options not yet ruled out are tied.
+    """
+
+    ballot = "ranking"
+
+    def aggregate(self, votes: Sequence[CountedVote]) -> Choice:
+        votes = Votes.of(votes)
+        slack = votes.roster.slack
+        winners: set[Choice] = set()
+        fields = [frozenset(votes.options)]
+        seen = set(fields)
+        for counted, field in enumerate(fields):
+            if counted >= _MAX_RUNOFFS:
+                winners |= field
+                continue
+            firsts = self._first_choices(votes, field)
+            heaviest = max(firsts, key=firsts.__getitem__)
+            if len(firsts) == 1 or 2 * firsts[heaviest] > firsts.total() + slack:
+                winners.add(heaviest)
+                continue
+            lightest, standing = min(firsts.values()), frozenset(firsts)
+            for option in votes.options:
+                if option in standing and firsts[option] <= lightest + slack:
+                    if (rest := standing - {option}) not in seen:
+                        seen.add(rest)
+                        fields.append(rest)  # pylint: disable=modified-iterating-list
+        return untied(list(winners))
+
+    @staticmethod
+    def _first_choices(votes: Votes, field: frozenset[Choice]) -> Counter[Choice]:
+        firsts: Counter[Choice] = Counter()
+        for ranking, units in votes.sums.items():
+            for option in ranking:
+                if option in field:
+                    firsts[option] += units
+                    break
+        return +firsts
+
+
+class SchulzeAggregator(Aggregator):
+    """The Schulze method on margins. A listed option beats every unlisted one."""
+
+    ballot = "ranking"
+
+    def aggregate(self, votes: Sequence[CountedVote]) -> Choice:
+        votes = Votes.of(votes)
+        # The work is cubic, and an option that nobody lists can neither win nor matter.
+        named = dict.fromkeys(option for ranking in votes.sums for option in ranking)
+        places = {option: place for place, option in enumerate(named)}
+        every = range(len(places))
+        # prefer[a][b]: the weight of those who list a, less those who list b above it.
+        listed = [0] * len(places)
+        above = [[0] * len(places) for _ in every]
+        for ranking, units in votes.sums.items():
+            order = [places[option] for option in ranking]
+            for rank, a in enumerate(order):
+                listed[a] += units
+                for b in order[:rank]:
+                    above[a][b] += units
+        prefer = [[listed[a] - above[a][b] for b in every] for a in every]
+        path = [[max(prefer[a][b] - prefer[b][a], 0) for b in every] for a in every]
+        for via in every:
+            for a in every:
+                if first := path[a][via]:
+                    legs = zip(path[a], path[via])
+                    path[a] = [max(old, min(first, leg)) for old, leg in legs]
+        slack = votes.roster.slack
+        unbeaten = [
+            option
+            for option, a in places.items()
+            if all(path[a][b] + slack >= path[b][a] for b in every)
+        ]
+        return untied(unbeaten)

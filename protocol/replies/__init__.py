@@ -1,0 +1,1 @@
+"""Reading a vote out of free text. Start at ``reader``."""
