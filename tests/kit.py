@@ -150,3 +150,8 @@ def need(what, present):
     """Skip on a machine without it, but never in CI."""
     if not present:
         (pytest.fail if os.environ.get("ALL_TESTS") else pytest.skip)(f"needs {what}")
+
+
+def write(**files):
+    for name, text in files.items():
+        Path(name.replace("_", ".")).write_text(text, encoding="utf-8")

@@ -5,8 +5,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
 
 from actors.coordinator import Coordinator
+from consensus.cli.options import Panel, Weights
 from consensus.cli.run import weighed_agents
 from consensus.display.terminal import progress, say, warn
 from consensus.files.disk import check_outputs, replacing
@@ -102,3 +107,20 @@ def _writing(
             meter.advance(task)
 
         yield emit
+
+
+def batch_command(
+    panel: Panel,
+    questions: Annotated[
+        Path, Argument(help="CSV or JSON Lines: id,question[,options]")
+    ],
+    out: Annotated[Path, Option(help="The results, as .csv or .jsonl.")],
+    votes: Annotated[Path | None, Option(help="Write the votes for calibrate.")] = None,
+    journal: Annotated[Path | None, Option(help="By default OUT.journal.")] = None,
+    weights: Weights = None,
+    concurrency: Annotated[int, Option(min=1, max=1000, help="Questions at once.")] = 8,
+) -> None:
+    """Decide a table of questions. Run it again to go on where it stopped."""
+    raise typer.Exit(
+        run_batch(panel, questions, out, votes, journal, weights, concurrency)
+    )

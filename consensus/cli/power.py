@@ -2,9 +2,12 @@
 
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Argument, Option
 
 from actors.text import show_weight
+from consensus.cli.options import AsJson
 from consensus.display.terminal import say, show_json, show_table
 from consensus.files.panel_file import read_panel
 from protocol.aggregators.choice import ThresholdAggregator, UnanimousAggregator
@@ -77,3 +80,15 @@ def run_power(
         say(
             f"Estimated, each within {result['error'] * 100:.2g} points at 95% confidence."
         )
+
+
+def power_command(
+    panel: Annotated[Path | None, Argument(metavar="[PANEL.toml]")] = None,
+    shares: Annotated[str | None, Option(help="Weights, such as 4,4,4,2,2,1.")] = None,
+    quota: Annotated[
+        str | None, Option(help="The weight that suffices to win.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how much each agent's vote can matter."""
+    run_power(panel, shares, quota, as_json)

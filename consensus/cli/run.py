@@ -4,13 +4,17 @@ import asyncio
 import contextlib
 import sys
 from pathlib import Path
+from typing import Annotated
 
+import typer
 from rich.text import Text
+from typer import Option
 
 from actors.agents.base import Agent
 from actors.coordinator import Coordinator
 from actors.signatures import digest
 from actors.text import printable, show_vote, show_weight
+from consensus.cli.options import AsJson, Panel, Report, Weights
 from consensus.display.terminal import console, say, show_json, warn
 from consensus.files.disk import check_outputs
 from consensus.files.panel_file import PanelFile, read_panel
@@ -154,3 +158,15 @@ def _show_bars(event: events.RoundClosed, threshold: float | None) -> None:
         )
     if not event.quorum:
         say("  No quorum.", "yellow")
+
+
+def run_command(
+    panel: Panel,
+    question: Annotated[str | None, Option(help="Ask this instead.")] = None,
+    as_json: AsJson = False,
+    report: Report = None,
+    weights: Weights = None,
+    journal: Annotated[Path | None, Option(help="Record here, and resume.")] = None,
+) -> None:
+    """Hold one vote and show its rounds."""
+    raise typer.Exit(run_panel(panel, question, as_json, report, weights, journal))

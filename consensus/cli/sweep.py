@@ -7,7 +7,9 @@ from concurrent.futures import Executor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Argument, Option
 
 from actors.failures import needs_extra
 from actors.text import show_tallies, show_vote
@@ -108,3 +110,15 @@ def _line(message: Message) -> str:
     else:
         text = f"{message.winner}" if isinstance(message, Result) else message.reason
     return f"{MESSAGE_TYPES[type(message)]} {text}"
+
+
+def sweep_command(
+    file: Annotated[Path, Argument(metavar="SWEEP.toml")],
+    out: Annotated[Path | None, Option(help="One row for each run.")] = None,
+    jobs: Annotated[int | None, Option(min=1, max=256, help="Local processes.")] = None,
+    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
+    plot: Annotated[Path | None, Option(help="Draw the summary here.")] = None,
+    row: Annotated[int | None, Option(help="Show this one run's transcript.")] = None,
+) -> None:
+    """Simulate a grid of scenarios."""
+    run_sweep(file, out, jobs, scheduler, plot, row)

@@ -1,7 +1,11 @@
 """``consensus calibrate`` and ``consensus evaluate``."""
 
 from pathlib import Path
+from typing import Annotated
 
+from typer import Option
+
+from consensus.cli.options import AsJson, Report, Votes, Weights
 from consensus.display.terminal import say, show_json, show_table, warn, with_interval
 from consensus.files.disk import check_outputs
 from consensus.files.weight_file import write_weights
@@ -97,3 +101,24 @@ def run_evaluate(
         )
     for note in result["notes"]:
         say(note, "yellow")
+
+
+def calibrate_command(
+    votes: Votes,
+    out: Annotated[Path, Option(help="The weight file to write.")],
+    truth: Annotated[Path | None, Option(help="item,truth for some items.")] = None,
+    numeric: Annotated[bool, Option("--numeric", help="Fit for averaging.")] = False,
+) -> None:
+    """Fit the voters' weights to recorded votes."""
+    run_calibrate(votes, truth, out, numeric)
+
+
+def evaluate_command(
+    votes: Votes,
+    truth: Annotated[Path, Option(help="item,truth")],
+    weights: Weights = None,
+    as_json: AsJson = False,
+    report: Report = None,
+) -> None:
+    """Compare the panel with plain majority and with its best voter."""
+    run_evaluate(votes, truth, weights, as_json, report)

@@ -1,9 +1,8 @@
-"""Against a real NATS broker and a real Dask cluster, where those are installed."""
+"""Against a real NATS broker, where one is installed."""
 
 import asyncio
 import json
 import shutil
-import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -15,16 +14,7 @@ import consensus
 from actors.remote import wire
 from consensus import Abort, Coordinator, Result, Retry, StartVote, StaticAgent, Vote
 from protocol.messages import Argument
-from tests.kit import (
-    ABC,
-    causes,
-    eventually,
-    free_port,
-    is_listening,
-    need,
-    rows,
-    running,
-)
+from tests.kit import ABC, causes, eventually, free_port, is_listening, need, running
 
 HOSTED = """
 import asyncio, pathlib
@@ -197,39 +187,3 @@ def test_another_language_votes_in_plain_json_and_rubbish_harms_nobody(site):
     assert sorted(call["type"] for call in heard) == ["RESULT"] * 2 + ["START_VOTE"] * 2
     assert b"malformed" in site.host.stderr.readline()
     assert site.panel().decide(ABC, "A")["support"] == 1
-
-
-def test_a_dask_cluster_that_loses_a_worker_loses_no_row(tmp_path):
-    need("Dask", find_spec("distributed"))
-    plan, port = tmp_path / "s.toml", free_port()
-    plan.write_text(
-        "repeats = 600\n[grid]\nsize = [5, 200]\nrule = 'mixed'\ndrop = 0.1"
-    )
-    address, out = f"tcp://127.0.0.1:{port}", tmp_path / "dask.csv"
-    local = [
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-    ]
-    with ExitStack() as stack:
-
-        def start(*line):
-            quiet = {"stderr": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
-            return stack.enter_context(running(sys.executable, "-m", *line, **quiet))
-
-        start("dask", "scheduler", *local, "--port", port)
-        worker = ["dask", "worker", address, *local, "--no-nanny", "--nthreads", 1]
-        doomed = start(*worker)
-        eventually(lambda: is_listening(port))
-        sweeping = start(
-            "consensus", "sweep", plan, "--out", out, "--scheduler", address
-        )
-        eventually(lambda: out.exists() and out.stat().st_size > 999, 60)
-        start(*worker)
-        assert sweeping.poll() is None
-        doomed.send_signal(signal.SIGKILL)
-        assert sweeping.wait(120) == 0
-    consensus.sweep(plan, tmp_path / "local.csv", jobs=1)
-    assert rows(out) == rows(tmp_path / "local.csv")

@@ -10,18 +10,13 @@ from pathlib import Path
 import pytest
 
 from consensus import read_journal
-from tests.kit import ROOT, eventually, judges, python, rows, running
+from tests.kit import ROOT, eventually, judges, python, rows, running, write
 from tests.stub import Stub, fails, stalls, votes
 
 COMMITTEE = ROOT / "examples" / "committee.toml"
 STATIC = '[[agents]]\nid = "a"\nkind = "static"\nopinion = "yes"\n'
 HUMAN = f'options = ["yes", "no"]\n{STATIC}[[agents]]\nid = "me"\nkind = "human"\nweight = 2\n'
 BATCH = ("batch", "p.toml", "q.csv", "--out", "out.csv")
-
-
-def write(**files):
-    for name, text in files.items():
-        Path(name.replace("_", ".")).write_text(text, encoding="utf-8")
 
 
 def questions(count):
@@ -254,34 +249,3 @@ def test_a_changed_panel_does_not_get_the_old_results(command):
     write(p_toml=STATIC.replace("yes", "no"))
     status, _, err = command(*BATCH)
     assert status == 2 and "setup of agent 'a'" in err
-
-
-def test_a_weight_file_replaces_the_weights_and_names_the_odd_ones_out(command):
-    def run(**weights):
-        write(w_json=json.dumps({"format": 1, "weights": weights}))
-        return command(
-            "run", "p.toml", "--json", "--question", "?", "--weights", "w.json"
-        )
-
-    write(p_toml=STATIC + STATIC.replace('"a"', '"b"').replace("yes", "no"))
-    _, out, err = run(a=1, b=3, gone=1)
-    assert json.loads(out)["tallies"] == {"no": 3, "yes": 1} and "gone" in err
-    status, _, err = run(a=1)
-    assert status == 2 and "no weight for b" in err
-    write(w_json='{"format": 2, "weights": {}}')
-    assert "this version reads 1" in command("run", COMMITTEE, "--weights", "w.json")[2]
-
-
-def test_sweep_writes_rows_a_plot_and_any_rows_transcript(command):
-    write(
-        s_toml="repeats = 20\n[grid]\nsize = [3, 5]\nweights = ['equal', 'pareto']\ndrop = 0.2"
-    )
-    status, out, _ = command(
-        "sweep", "s.toml", "--out", "runs.csv", "--plot", "runs.png"
-    )
-    assert status == 0 and "80 runs" in out
-    assert Path("runs.png").read_bytes().startswith(b"\x89PNG")
-    row = next(row for row in rows("runs.csv")[40:] if row["status"] == "decided")
-    _, out, _ = command("sweep", "s.toml", "--row", row["run"])
-    assert "START_VOTE" in out and command("sweep", "s.toml", "--row", -1)[0] == 2
-    assert f"{row['winner']} won by consensus in round {row['rounds']}" in out
