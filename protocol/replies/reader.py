@@ -29,7 +29,12 @@ def read_vote(reply: str, options: Iterable[Choice] | None = None) -> Choice | N
     return choice
 
 
-def read_ballot(reply: str, options: Sequence[Choice], kind: BallotKind) -> Any:
+def read_ballot(
+    reply: str,
+    options: Sequence[Choice],
+    kind: BallotKind,
+    scale: tuple[float, float] | None = None,
+) -> Any:
     """Return the choice, number or list of options that ``reply`` gives, or None."""
     text, labels = spoken(reply), labels_for(*options)
     if kind in LIST_BALLOTS:
@@ -39,10 +44,13 @@ def read_ballot(reply: str, options: Sequence[Choice], kind: BallotKind) -> Any:
     answer = _open_answer(text)
     if isinstance(answer, (list, dict)):
         answer = json.dumps(answer, ensure_ascii=False)
+    if kind != "number":
+        return answer
     try:
-        return to_number(answer) if kind == "number" else answer
+        number = to_number(answer)
     except ValueError:
         return None
+    return number if scale is None or scale[0] <= number <= scale[1] else None
 
 
 def read_reason(reply: str) -> str:
