@@ -81,7 +81,7 @@ class CoordinatorActor(LightActor):
 
     def on_receive(self, message: Any) -> None:
         if isinstance(message, Vote):
-            vote = self._open.get(message[0])
+            vote = self._open.get(message.vote_id)
             if vote and (send := vote.machine.receive(message)):
                 self._send(vote, send)
         elif isinstance(message, OpenVote):

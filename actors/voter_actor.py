@@ -89,7 +89,7 @@ class VoterActor(LightActor):
 
     def _finished(self, work: tuple[Call, Vote]) -> None:
         call, vote = work
-        running = self._jobs.get(call[0])
+        running = self._jobs.get(call.vote_id)
         if running and running[0] is call:
-            del self._jobs[call[0]]
+            del self._jobs[call.vote_id]
             self._bus.publish(self._coordinator, vote)

@@ -1,13 +1,15 @@
 """What an observer sees of a vote, in the order that it happens."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from protocol.messages import Argument, Cause, Choice
 from protocol.results import VoteResult
 
 
-class RoundOpened(NamedTuple):
+class RoundOpened(Struct, frozen=True):
     """A round began. ``tied`` and ``arguments`` are set in an argumentation round."""
 
     vote_id: str
@@ -16,7 +18,7 @@ class RoundOpened(NamedTuple):
     arguments: tuple[Argument, ...]
 
 
-class VoteCast(NamedTuple):
+class VoteCast(Struct, frozen=True):
     """An agent's vote was counted."""
 
     vote_id: str
@@ -28,7 +30,7 @@ class VoteCast(NamedTuple):
     tokens: int
 
 
-class AgentMissing(NamedTuple):
+class AgentMissing(Struct, frozen=True):
     """An agent has no counted vote in this round."""
 
     vote_id: str
@@ -39,7 +41,7 @@ class AgentMissing(NamedTuple):
     tokens: int
 
 
-class RoundClosed(NamedTuple):
+class RoundClosed(Struct, frozen=True):
     """A round was counted. ``quorum`` says whether enough weight took part."""
 
     vote_id: str
@@ -50,7 +52,7 @@ class RoundClosed(NamedTuple):
     quorum: bool
 
 
-class VoteEnded(NamedTuple):
+class VoteEnded(Struct, frozen=True):
     """The last event of every vote."""
 
     vote_id: str

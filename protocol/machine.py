@@ -37,13 +37,13 @@ Ways out of a conflict
 
 from collections.abc import Callable, Iterable, Sequence
 from numbers import Number
-from types import MappingProxyType
 from typing import Any
 
 from protocol.answers import check_options
 from protocol.count import Count
 from protocol.equality import plain
 from protocol.events import RoundClosed, RoundOpened, VoteEnded
+from protocol.frozen import FrozenDict
 from protocol.messages import (
     Abort,
     AbortReason,
@@ -215,7 +215,7 @@ class VoteMachine:
         if isinstance(ending, Result):
             self.support = self.rules.hooks.support(count.units, ending.winner)
         if self._observer:
-            tallies, total = MappingProxyType(count.tallies()), self.roster.total_weight
+            tallies, total = FrozenDict(count.tallies()), self.roster.total_weight
             self._observer(
                 RoundClosed(
                     self.vote_id, self.round, tallies, total, count.tied, count.quorum
@@ -255,12 +255,15 @@ class VoteMachine:
         box, count = self.box, self.counts[-1]
         self.round += 1
         call = Retry(
-            *box.call[:4],
+            self.vote_id,
+            box.call.options,
+            box.call.question,
+            box.call.ballot,
             self.round,
-            MappingProxyType(count.tallies()),
+            FrozenDict(count.tallies()),
             count.tied,
             count.arguments() if count.tied else (),
-            MappingProxyType(count.previous()),
+            FrozenDict(count.previous()),
         )
         self.box = BallotBox(self.rules, self.roster, box.form, call, self._observer)
         if self._observer:

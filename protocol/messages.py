@@ -1,8 +1,11 @@
 """The five messages: START_VOTE, VOTE, RETRY, RESULT and ABORT. All are immutable."""
 
 from collections.abc import Mapping
-from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+from protocol.frozen import FrozenDict
 
 Choice = str | int | float | bool
 Cause = Literal["timeout", "error", "invalid", "abstained", "skipped"]
@@ -19,7 +22,7 @@ class Argument(NamedTuple):
     reason: str
 
 
-class Call(NamedTuple):
+class Call(Struct, frozen=True):
     """A request for a vote: the fields that START_VOTE and RETRY share.
 
     ``options`` is empty when any answer will do. ``tallies``, ``tied``, ``arguments``
@@ -31,25 +34,21 @@ class Call(NamedTuple):
     question: str = ""
     ballot: BallotKind = "choice"
     round: int = 1
-    tallies: Mapping[Choice, float] = MappingProxyType({})
+    tallies: Mapping[Choice, float] = FrozenDict()
     tied: tuple[Choice, ...] = ()
     arguments: tuple[Argument, ...] = ()
-    previous: Mapping[str, Any] = MappingProxyType({})
+    previous: Mapping[str, Any] = FrozenDict()
 
 
-class StartVote(Call):
+class StartVote(Call, frozen=True):
     """START_VOTE opens round 1, which is blind."""
 
-    __slots__ = ()
 
-
-class Retry(Call):
+class Retry(Call, frozen=True):
     """RETRY opens a later round. With ``tied`` set it is an argumentation round."""
 
-    __slots__ = ()
 
-
-class Vote(NamedTuple):
+class Vote(Struct, frozen=True):
     """VOTE is an agent's answer in one round, or the ``cause`` of its having none.
 
     It carries no weight, because only the roster's counts.
@@ -65,7 +64,7 @@ class Vote(NamedTuple):
     tokens: int = 0
 
 
-class Result(NamedTuple):
+class Result(Struct, frozen=True):
     """RESULT ends a vote that has a winner."""
 
     vote_id: str
@@ -74,7 +73,7 @@ class Result(NamedTuple):
     rounds: int
 
 
-class Abort(NamedTuple):
+class Abort(Struct, frozen=True):
     """ABORT ends a vote that has no winner."""
 
     vote_id: str

@@ -58,7 +58,7 @@ class BallotBox:  # pylint: disable=too-many-instance-attributes
         seat = self.pending.pop(vote.agent_id, None)
         if seat is None:
             return False
-        _, _, _, key, reason, cause, _, tokens = vote
+        key, reason, cause, tokens = vote.vote, vote.reason, vote.cause, vote.tokens
         units = self.roster.units[seat]
         is_plain = key.__class__ is reason.__class__ is str and cause is None
         is_free = tokens.__class__ is int and not tokens
@@ -93,8 +93,8 @@ class BallotBox:  # pylint: disable=too-many-instance-attributes
                     )
 
     def _check(self, vote: Vote) -> tuple[Vote, Any]:
-        vote_id, number, agent_id, answer, reason, cause, detail, tokens = vote
-        head = vote_id, number, agent_id
+        answer, reason, cause, detail = vote.vote, vote.reason, vote.cause, vote.detail
+        head, tokens = (vote.vote_id, vote.round, vote.agent_id), vote.tokens
         tokens = tokens if tokens.__class__ is int and tokens > 0 else 0
         try:
             if not isinstance(reason, str) or not isinstance(detail, str):
@@ -116,9 +116,24 @@ class BallotBox:  # pylint: disable=too-many-instance-attributes
 
     def _event(self, vote: Vote, seat: int) -> Event:
         if vote.cause:
-            return AgentMissing(*vote[:3], vote.cause, vote.detail, vote.tokens)
+            return AgentMissing(
+                vote.vote_id,
+                vote.round,
+                vote.agent_id,
+                vote.cause,
+                vote.detail,
+                vote.tokens,
+            )
         weight = self.roster.plain_weights[seat]
-        return VoteCast(*vote[:3], vote.vote, weight, vote.reason, vote.tokens)
+        return VoteCast(
+            vote.vote_id,
+            vote.round,
+            vote.agent_id,
+            vote.vote,
+            weight,
+            vote.reason,
+            vote.tokens,
+        )
 
 
 _NO_KEY = object()  # stands in when a user's normalize returns None

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from actors.failures import NoVote, describe
 from actors.runtime.threads import call_anywhere
 from protocol.arithmetic import Weight, check_seconds, check_weight
@@ -137,20 +139,17 @@ def hears_endings(agent: Agent) -> bool:
     return not _is(agent.on_ending, Agent.on_ending)
 
 
-_new = tuple.__new__  # skips Vote.__new__, on the path that every ballot takes
-
-
 def to_vote(call: Call, agent_id: str, answer: Any) -> Vote:
     """Return the VOTE for what an agent returned."""
     reason, tokens = "", 0
     if answer.__class__ is not str and isinstance(answer, Ballot):
         answer, reason, tokens = answer.choice, answer.reason or "", answer.tokens
-    return _new(Vote, (call[0], call[4], agent_id, answer, reason, None, "", tokens))
+    return Vote(call.vote_id, call.round, agent_id, answer, reason, tokens=tokens)
 
 
 def failed_vote(call: Call, agent_id: str, error: BaseException) -> Vote:
     """Return the VOTE for what an agent raised."""
     vote = Vote(call.vote_id, call.round, agent_id, None, "", "error", describe(error))
     if isinstance(error, NoVote):
-        return vote._replace(cause=error.cause, tokens=error.tokens)
+        return replace(vote, cause=error.cause, tokens=error.tokens)
     return vote

@@ -50,7 +50,10 @@ class RemoteAgent(Responder):
             vote = wire.decode(reply)
         except ValueError as error:
             raise NoVote("invalid", str(error)) from None
-        if not isinstance(vote, Vote) or vote[:2] != (call.vote_id, call.round):
+        if not isinstance(vote, Vote) or (vote.vote_id, vote.round) != (
+            call.vote_id,
+            call.round,
+        ):
             raise NoVote(
                 "invalid", "the reply is not a VOTE in this round of this vote"
             )

@@ -1,21 +1,22 @@
 """The five messages as versioned JSON, for agents in other processes and languages."""
 
 import json
-from types import MappingProxyType
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+import msgspec
+from msgspec.structs import asdict, replace
 
 from protocol.equality import plain
-from protocol.messages import MESSAGE_TYPES, Call, Message
+from protocol.frozen import FrozenDict
+from protocol.messages import MESSAGE_TYPES, Argument, Call, Message
 
 VERSION = 1
-_TYPES = {name: (kind, TypeAdapter(kind)) for kind, name in MESSAGE_TYPES.items()}
+_TYPES = {name: kind for kind, name in MESSAGE_TYPES.items()}
 
 
 def encode(message: Message) -> bytes:
     """Return a message as JSON. Tallies are pairs, since an option may be a number."""
-    fields: dict[str, Any] = message._asdict()
+    fields: dict[str, Any] = asdict(message)
     if isinstance(message, Call):
         fields["tallies"] = list(message.tallies.items())
         fields["arguments"] = [argument._asdict() for argument in message.arguments]
@@ -34,25 +35,21 @@ def decode(data: bytes) -> Message:
         fields = json.loads(data)
         if fields["version"] != VERSION:
             raise ValueError(f"its version is not {VERSION}")
-        kind, adapter = _TYPES[fields["type"]]
-        if issubclass(kind, Call):
-            fields = {
-                "previous": {},
-                **fields,
-                "tallies": dict(fields.get("tallies", ())),
-            }
-        known = {name: fields[name] for name in kind._fields if name in fields}
-        message: Message = adapter.validate_python(known)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise ValueError(
-            f"malformed message: {problem['loc']}: {problem['msg']}"
-        ) from None
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        kind = _TYPES[fields["type"]]
+        message = _build(kind, fields)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise ValueError(f"malformed message: {error!r}") from None
-    if isinstance(message, Call):
-        tallies, previous = MappingProxyType(message.tallies), MappingProxyType(
-            message.previous
-        )
-        return message._replace(tallies=tallies, previous=previous)
     return message
+
+
+def _build(kind: type[Message], fields: dict[str, Any]) -> Message:
+    if not issubclass(kind, Call):
+        return msgspec.convert(fields, kind)
+    tallies = FrozenDict(fields.pop("tallies", ()))
+    arguments = tuple(
+        Argument(*map(a.get, Argument._fields)) for a in fields.pop("arguments", ())
+    )
+    call = msgspec.convert(fields, kind)
+    return replace(
+        call, tallies=tallies, arguments=arguments, previous=FrozenDict(call.previous)
+    )

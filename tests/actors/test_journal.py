@@ -87,7 +87,7 @@ import os, signal, sys
 from consensus import *
 from tests.kit import *
 panel = Coordinator(scripted((4, "A"), (3, "!error", "B"), (2, "C", "B")), journal=sys.argv[1])
-panel.subscribe(lambda e: e[1:3] == (2, "a1") and os.kill(os.getpid(), signal.SIGKILL))
+panel.subscribe(lambda e: (e.round, getattr(e, "agent_id", "")) == (2, "a1") and os.kill(os.getpid(), signal.SIGKILL))
 panel.decide(ABC, vote_id="v")
 """
     assert python("-c", script, path).returncode == -9
