@@ -1,17 +1,108 @@
 """Short, stable descriptions of what shapes a vote, for telling one setup from another."""
 
-import hashlib
 import inspect
 import json
+from functools import lru_cache, partial
 from numbers import Number
+from types import FunctionType
 from typing import Any
 
+from actors.agents.base import Agent
+from actors.inspection.bytecode import accesses
+from actors.inspection.description import PLAIN, Describer, digest
+from actors.inspection.objects import constructor_arguments
+from actors.inspection.origins import is_users, package_of
+from actors.inspection.slots import attributes, is_a
+from protocol.arithmetic import exact
 from protocol.rules import Rules
 
+__all__ = ["describe_rules", "digest", "signature_of"]
 
-def digest(*parts: object) -> str:
-    """Return a short hash of plain values. It hides them too, should one be a key."""
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+# What an agent has for its seat on a panel. None of it shapes an answer.
+_SEAT = frozenset(
+    {"agent_id", "weight", "timeout", "cost", "price", "rpm", "tpm", "concurrency"}
+)
+
+
+def signature_of(agent: Agent) -> str:
+    """Return a text that changes when anything that shapes the agent's answers does.
+
+    It is the same in every process, and however often the agent has been asked.
+    """
+    return _signature(agent, ())
+
+
+def _signature(agent: Agent, outer: tuple[Agent, ...]) -> str:
+    """``outer`` has the agents whose signatures are waiting for this one."""
+    if signature := agent.signature:
+        return str(signature)
+    if any(agent is each for each in outer):
+        return "itself"
+    outer = (*outer, agent)
+    if (panel := agent.inner_panel) is not None:
+        return _describe_panel(panel, outer)
+    kind, settings = type(agent), _settings(agent)
+    is_ours = not is_users(kind, package_of(kind))
+    if is_ours and PLAIN.issuperset(map(type, settings.values())):
+        return digest(kind.__name__, settings)
+    home = _home(settings.get("function") if is_ours else kind)
+    describer = Describer([agent, *settings.values()], home, partial(_nested, outer))
+    return digest(describer.lineage(kind, _SEAT), describer.members(agent, settings))
+
+
+def _home(code: object) -> str:
+    """Return the package that a judge is written in, which the user may have installed."""
+    while isinstance(code, partial):
+        code = code.func
+    is_code = isinstance(code, (FunctionType, type))
+    return str(code.__module__).partition(".")[0] if is_code else ""
+
+
+def _nested(outer: tuple[Agent, ...], value: Any) -> str | None:
+    """Describe an agent or a panel that another agent holds."""
+    if is_a(value, Agent):
+        return _signature(value, outer)
+    is_panel = all(hasattr(type(value), name) for name in ("agents", "run_vote"))
+    return _describe_panel(value, outer) if is_panel else None
+
+
+def _describe_panel(panel: Any, outer: tuple[Agent, ...]) -> str:
+    seats = sorted(
+        (
+            each.agent_id,
+            str(exact(panel.weights[each.agent_id])),
+            _signature(each, outer),
+        )
+        for each in panel.agents
+    )
+    rules = panel.rules
+    # Rules are stored by name, which says nothing of the user's code behind them.
+    code = [rules.aggregator.aggregate, rules.normalize]
+    describer = Describer(code, "", partial(_nested, outer))
+    return digest(seats, describe_rules(rules), describer.value(code))
+
+
+def _settings(agent: Agent) -> dict[str, Any]:
+    """Return what the agent keeps of its constructor's arguments."""
+    kept = attributes(agent)
+    return {name: kept[name] for name in _setting_names(type(agent)) if name in kept}
+
+
+@lru_cache(maxsize=4096)
+def _setting_names(kind: type) -> list[str]:
+    names = set(constructor_arguments(kind))
+    for each in kind.__mro__:
+        if is_users(each, package_of(each)):
+            names |= vars(each).keys()  # an instance may have its own value for these
+            if code := getattr(vars(each).get("__init__"), "__code__", None):
+                given = (
+                    {*code.co_varnames[1:], *code.co_cellvars}
+                    - _SEAT
+                    - {code.co_varnames[0]}
+                )
+                sources = accesses(code).sources
+                names |= {name for name in sources if sources[name] & given}
+    return sorted(name for name in names if name.lstrip("_") not in _SEAT)
 
 
 def describe_rules(rules: Rules) -> dict[str, Any]:

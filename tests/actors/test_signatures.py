@@ -1,0 +1,350 @@
+"""A signature changes with whatever shapes an answer, and with nothing else."""
+
+import asyncio
+import importlib
+import inspect
+import itertools
+import shutil
+import sys
+import textwrap
+
+import pytest
+
+from actors.agents.function import FunctionAgent
+from actors.signatures import describe_rules, signature_of
+from consensus import (
+    Agent,
+    FollowerAgent,
+    RankedAgent,
+    StartVote,
+    StaticAgent,
+    VoteWorkflowBuilder,
+)
+from protocol.rules import Rules
+from tests.kit import Scripted, python
+
+IMPORTS = """
+import collections, dataclasses, enum, functools, os, pathlib, re, string, threading
+from consensus import Agent, StaticAgent
+"""
+
+# Each program defines "judge". It has EDIT where a change would shape the answers.
+PROGRAMS = {
+    "body": "def judge(q): return 'EDIT'",
+    "lambda": "other, judge = lambda q: 'A', lambda q: q in {'EDIT', 'x', 'y'}",
+    "default": "def judge(q, *, style='EDIT'): return style",
+    "partial": "judge = functools.partial(lambda style, q: q, {'style': 'EDIT'})",
+    "constant": "PROMPT = 'EDIT'\ndef judge(q): return [PROMPT for _ in q]",
+    "rubric": "RUBRIC = {}\nRUBRIC['a'] = ['EDIT']\ndef judge(q): return RUBRIC.get(q)",
+    "pattern": "CUE = re.compile('EDIT')\ndef judge(q): return bool(CUE.match(q))",
+    "template": "T = string.Template('EDIT')\ndef judge(q): return T.substitute()",
+    "path": "P = pathlib.Path('/EDIT/model')\ndef judge(q): return P.name",
+    "enum": "class E(enum.Enum): A = 'EDIT'\ndef judge(q): return E.A.value",
+    "helpers that recurse": """
+        def ask(n): return again(n - 1) if n else 'EDIT'
+        def again(n): return ask(n)
+        def judge(q): return ask(2)
+    """,
+    "cached": "@functools.cache\ndef judge(q): return 'EDIT'",
+    "copied before it is changed": """
+        SHOTS = [dict(role='user')]
+        SHOTS[0]['text'] = 'EDIT'
+        def judge(q):
+            one, two, three = SHOTS[:], SHOTS + [q], list(SHOTS)
+            one.append(q); two.append(q); three.append(q)
+    """,
+    "global logs": """
+        CALLS, SEEN, COUNT, STYLE = [], collections.Counter(), 0, 'EDIT'
+        def judge(q):
+            global COUNT
+            COUNT += 1
+            CALLS.append(q)
+            SEEN[q if q else len(CALLS)] += 1
+            return STYLE
+    """,
+    "counter among settings": """
+        CONFIG = {'calls': 0, 'style': 'EDIT', 'log': []}
+        def judge(q):
+            CONFIG['calls'] += 1
+            CONFIG['log'].append(q)
+            CONFIG['last'] = q
+            return str(CONFIG)
+    """,
+    "closure": """
+        def make(styles, log, by_question):
+            count = 0
+            def note(where, q): where.append(q)
+            async def judge(q):
+                nonlocal count
+                count += 1
+                note(q=q, where=log)
+                by_question[q].append(count)
+                return styles[0]
+            return judge
+        judge = make(['EDIT'], [], collections.defaultdict(list))
+    """,
+    "log as an argument": """
+        def ask(log, style, q, seen=set()):
+            alias = log
+            alias.append(q); seen.add(q)
+        judge = functools.partial(ask, [], ['EDIT'])
+    """,
+    "counting decorator": """
+        def counted(function):
+            def wrapper(*args):
+                wrapper.calls += 1
+                return function(*args)
+            wrapper.calls = 0
+            return wrapper
+        @counted
+        def judge(q): return 'EDIT'
+    """,
+    "lazy client": """
+        CLIENT = None
+        def judge(q):
+            global CLIENT
+            CLIENT = CLIENT or dict(model='EDIT')
+    """,
+    "callable object": """
+        class Judge:
+            made = 0
+            def __init__(self):
+                self.log, self.lock = [], threading.Lock()
+            def restyle(self, style): self.style = style
+            @functools.cached_property
+            def client(self): return object()
+            def note(self, q): self.log += [q]
+            def __call__(self, q):
+                with self.lock:
+                    type(self).made += 1
+                    self.note(q)
+                return self.client and self.style
+        judge = Judge()
+        judge.restyle('EDIT')
+    """,
+    "bound method": """
+        @dataclasses.dataclass(slots=True)
+        class Judge:
+            styles: set
+            calls: int = 0
+            def ask(self, q): self.calls += 1
+        judge = Judge({'EDIT', 'x', 'y'}).ask
+    """,
+    "agent's method": """
+        class Base(Agent):
+            def vote(self, options): return 'EDIT'
+        class Mine(Base): pass
+        judge = Mine('a', 1)
+    """,
+    "agent's arguments": """
+        class Mine(Agent):
+            def __init__(self, name, styles, log, calls=0):
+                super().__init__(name, 1)
+                self.styles, self.log, self.calls = styles, log, calls
+                self.process = os.getpid()
+            async def vote(self, options):
+                self.calls += 1
+                self.log.append(options)
+        judge = Mine('a', ['EDIT'], [])
+    """,
+    "agent's argument under another name": """
+        class Mine(StaticAgent):
+            def __init__(self, style):
+                super().__init__('a', 1, 'A')
+                self._prompt = style.strip()
+        judge = Mine('EDIT')
+    """,
+    "agent that wraps another": """
+        class Mine(Agent):
+            def __init__(self, inner):
+                super().__init__('a', 1)
+                self.inner = inner
+            def vote(self, options): return self.inner.initial_opinion
+        judge = Mine(StaticAgent('b', 1, 'EDIT'))
+    """,
+}
+each_program = pytest.mark.parametrize("name", PROGRAMS)
+
+
+def program(name, edit="one"):
+    return IMPORTS + textwrap.dedent(PROGRAMS[name]).replace("EDIT", edit)
+
+
+def seat(judge):
+    return judge if isinstance(judge, Agent) else FunctionAgent("a", 1, judge)
+
+
+def executed(source):
+    """Return the agent of a program that has no file, as in a notebook."""
+    namespace = {"__name__": "__main__"}
+    exec(source, namespace)  # pylint: disable=exec-used
+    return seat(namespace["judge"])
+
+
+@pytest.fixture(name="sign")
+def _sign(tmp_path, monkeypatch):
+    """Write modules into a new folder, and sign ``judges.judge`` from there."""
+    folders = (tmp_path / str(number) for number in itertools.count())
+
+    def sign(judges, **siblings):
+        (folder := next(folders)).mkdir()
+        monkeypatch.syspath_prepend(folder)
+        for name, source in {"judges": judges, **siblings}.items():
+            (folder / f"{name}.py").write_text(source)
+        try:
+            return signature_of(seat(importlib.import_module("judges").judge))
+        finally:
+            for name in ("judges", *siblings):
+                sys.modules.pop(name, None)
+
+    return sign
+
+
+@each_program
+def test_an_edit_changes_the_signature(name, sign):
+    one, two = program(name), program(name, "two")
+    assert sign(one) == sign(one) != sign(two)
+    assert signature_of(executed(one)) != signature_of(executed(two))
+
+
+@each_program
+def test_being_asked_changes_nothing(name):
+    fresh, asked = executed(program(name)), executed(program(name))
+    for question in "AB":
+        if isinstance(asked, FunctionAgent):
+            answer = asked.function(question)
+        else:
+            answer = asked.respond(StartVote("v", ("A", "B"), question))
+        if inspect.iscoroutine(answer):
+            asyncio.run(answer)
+    assert signature_of(asked) == signature_of(fresh)
+
+
+def test_other_processes_seeds_and_folders_agree(tmp_path, monkeypatch):
+    sources = [program(name) for name in PROGRAMS]
+    sources.append(
+        IMPORTS + "HERE = os.path.dirname(__file__)\nDATA = pathlib.Path(HERE, 'x')\n"
+        "def judge(q): return DATA, HERE, __file__"
+    )
+    (first := tmp_path / "first").mkdir()
+    for number, source in enumerate(sources):
+        (first / f"m{number}.py").write_text(source)
+    script = (
+        "from tests.actors.test_signatures import *\n"
+        f"for n in range({len(sources)}): print(signature_of(seat(__import__(f'm{{n}}').judge)))"
+    )
+    outputs = []
+    for seed, folder in enumerate([first, shutil.copytree(first, tmp_path / "moved")]):
+        monkeypatch.setenv("PYTHONHASHSEED", str(seed))
+        outputs.append(python("-c", script, cwd=folder).stdout.split())
+    assert outputs[0] == outputs[1] and len(set(outputs[0])) == len(sources)
+
+
+def test_comments_layout_neighbours_and_keys_change_nothing(sign):
+    before = """
+API_KEY = "old"
+PROMPTS = {"mine": "a", "theirs": "b"}
+def neighbour(q): return PROMPTS["theirs"]
+def judge(q):
+    try: return max(PROMPTS["mine"], API_KEY) if q else None
+    except ValueError: pass
+"""
+    after = """
+API_KEY = "new"
+PROMPTS = {"mine": "a", "theirs": "c"}
+def neighbour(q):
+    return PROMPTS["theirs"].upper()
+
+def judge(q):
+    try:  # a comment
+        return (
+            max(PROMPTS['mine'],
+                API_KEY)
+            if q else None
+        )
+    except ValueError:
+        pass
+"""
+    assert sign(before) == sign(after)
+
+
+@pytest.mark.parametrize(
+    "judges",
+    [
+        "import prompts\ndef judge(q): return prompts.MINE",
+        "from prompts import ask\ndef judge(q): return ask()",
+        "from prompts import OPAQUE\ndef judge(q): return OPAQUE",
+        "from prompts import HISTORY\ndef judge(q): HISTORY.append(q)",
+        "def judge(q):\n import prompts\n return prompts.MINE",
+        "def judge(q):\n from prompts import ask, MINE as m\n return ask()",
+    ],
+)
+def test_a_sibling_module_counts_as_far_as_it_is_used(judges, sign):
+    prompts = (
+        "MINE, THEIRS = {!r}, 0\nOTHER = {!r}\nOPAQUE = iter([MINE])\n"
+        "HISTORY = [MINE]\ndef ask(): return MINE"
+    ).format
+    first = sign(judges, prompts=prompts("a", "b"))
+    assert first == sign(judges, prompts=prompts("a", "c"))
+    assert first != sign(judges, prompts=prompts("c", "b"))
+
+
+def test_a_constant_that_is_changed_in_a_running_program_counts():
+    agent = executed("RUBRIC = ['a']\ndef judge(q): return RUBRIC")
+    before = signature_of(agent)
+    agent.function.__globals__["RUBRIC"].append("b")
+    assert signature_of(agent) != before
+
+
+def test_the_seat_is_no_part_of_it_and_a_given_signature_wins():
+    for make in (
+        lambda *seat, **more: StaticAgent(*seat, "A", **more),
+        lambda *seat, **more: Scripted(*seat, "A", **more),
+        lambda *seat, **more: FunctionAgent(*seat, str.upper, **more),
+    ):
+        agent = make("b", 2, timeout=3, cost=4)
+        assert signature_of(make("a", 1)) == signature_of(agent)
+        agent.signature = "v2"
+        assert signature_of(agent) == "v2"
+
+
+def test_built_in_agents_are_known_by_class_and_settings():
+    agents = [
+        StaticAgent("a", 1, "A"),
+        StaticAgent("a", 1, "B"),
+        StaticAgent("a", 1, "A", reason="so"),
+        FollowerAgent("a", 1, "A"),
+        FollowerAgent("a", 1, "A", seed=1),
+        RankedAgent("a", 1, ["A", "B"]),
+        RankedAgent("a", 1, ["A", "C"]),
+        Scripted("a", 1, "A"),
+        Scripted("a", 1, "B"),
+    ]
+    assert len(set(map(signature_of, agents))) == len(agents)
+
+
+def test_a_workflow_is_known_by_its_members_and_rules_as_they_are_now():
+    def workflow(opinion="A", weight=1, **rules):
+        voter = StaticAgent("a", weight, opinion)
+        agent = VoteWorkflowBuilder().add_voter(voter).build(**rules).as_agent()
+        agent.signature = ""
+        return agent
+
+    agent = workflow()
+    assert signature_of(agent) == signature_of(workflow(timeout=9))
+    others = [workflow(), workflow("B"), workflow(weight=2), workflow(max_rounds=2)]
+    agent.inner_panel.add_agent(StaticAgent("b", 1, "B"))
+    assert len(set(map(signature_of, [agent, *others]))) == 5
+
+
+def test_rules_are_described_as_format_1_journals_have_them():
+    assert describe_rules(Rules(normalize=lambda text: text.strip("."))) == {
+        "threshold": "1/2",
+        "inclusive": False,
+        "max_rounds": 3,
+        "quorum": "1/2",
+        "force": True,
+        "collect": "all",
+        "aggregator": "ThresholdAggregator()",
+        "normalize": "lambda 18060779f1a19927",
+    }
