@@ -1,28 +1,80 @@
 """Opening users' files, and writing ours without harming theirs."""
 
+import io
 import os
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import IO, Any, BinaryIO, TextIO
+
+from consensus.files.drafts import drafting
 
 AnyPath = str | os.PathLike[str]
+NOT_UTF8 = "its encoding is not UTF-8; save it as UTF-8 text"
+
+
+def check_input(path: Path, megabytes: int) -> None:
+    """Insist on a file that is no larger than this."""
+    if not path.is_file():
+        raise ValueError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
+    if path.stat().st_size > megabytes * 1_000_000:
+        raise ValueError(f"{path}: larger than the limit of {megabytes:,} MB; split it")
 
 
 @contextmanager
 def reading(path: Path, megabytes: int) -> Iterator[TextIO]:
     """Open a UTF-8 file that is no larger than this."""
-    if not path.is_file():
-        raise ValueError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
-    if path.stat().st_size > megabytes * 1_000_000:
-        raise ValueError(f"{path}: larger than the limit of {megabytes:,} MB; split it")
+    check_input(path, megabytes)
     try:
         with path.open(encoding="utf-8-sig") as file:
             yield file
     except UnicodeDecodeError:
-        raise ValueError(
-            f"{path}: its encoding is not UTF-8; save it as UTF-8 text"
-        ) from None
+        raise ValueError(f"{path}: {NOT_UTF8}") from None
+
+
+@contextmanager
+def snapshot_of(path: Path) -> Iterator[IO[bytes]]:
+    """Open a private copy of a file. It has no name, so even a kill leaves nothing."""
+    with tempfile.TemporaryFile() as copy:
+        with path.open("rb") as file:
+            before = os.fstat(file.fileno())
+            shutil.copyfileobj(file, copy)
+            after = os.fstat(file.fileno())
+        if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
+            raise ValueError(f"{path}: it is being written; try again when it is whole")
+        yield copy
+
+
+class _Cursor(io.RawIOBase):
+    """A position of its own in a file that others read too."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._position = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._file.seek(self._position)
+        self._position = self._file.seek(offset, whence)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._file.seek(self._position)
+        data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
+def reopen(file: IO[bytes]) -> BinaryIO:
+    """Read an open file from its start, without disturbing its other readers."""
+    return io.BufferedReader(_Cursor(file), 1 << 16)
 
 
 def check_outputs(
@@ -39,8 +91,8 @@ def check_outputs(
                 )
         if output.is_dir():
             raise ValueError(f"{output}: is a folder; name a file")
-        if output.suffix.lower() in (".xlsx", ".xls", ".ods"):
-            raise ValueError(f"{output}: spreadsheets are written as CSV; name it .csv")
+        if output.suffix.lower() in (".xls", ".ods"):
+            raise ValueError(f"{output}: that format is not written; use another name")
         if not output.resolve().parent.is_dir():
             raise ValueError(f"{output}: its folder does not exist")
         if not os.access(
@@ -50,23 +102,18 @@ def check_outputs(
         taken.append(output)
 
 
+def as_text_file(file: BinaryIO) -> io.TextIOWrapper:
+    """Write UTF-8 to a file, taking any text and leaving line ends alone."""
+    return io.TextIOWrapper(file, "utf-8", errors="backslashreplace", newline="")
+
+
 def open_for_writing(path: Path) -> TextIO:
-    """Open a UTF-8 file that takes any text, and leaves line ends alone."""
-    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+    """Open a text file that is written in place."""
+    return as_text_file(path.open("wb"))
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
-    """Write a file whole or not at all: an earlier one stays until the new one is done."""
-    if path.exists() and not path.is_file():  # a pipe or a device
-        with open_for_writing(path) as file:
-            yield file
-        return
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.part")
-    try:
-        with open_for_writing(draft) as file:
-            yield file
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    """Write text whole or not at all: an earlier file stays until the new one is done."""
+    with drafting(path) as draft, as_text_file(draft) as file:
+        yield file
