@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from consensus.files.disk import AnyPath
-from consensus.files.tables import Table, clean, read_table
+from consensus.files.tables.released import Table, clean, read_table
 from protocol.equality import same_answer
 from simulation.schema import within
 

@@ -1,0 +1,52 @@
+"""JSON Lines: one object on each line."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping
+from typing import IO, Any
+
+from consensus.files.disk import NOT_UTF8, reopen
+from consensus.files.tables.cells import SpeltFloat, to_json
+from consensus.files.tables.table import Row, Table
+
+_DECODER = json.JSONDecoder(parse_float=SpeltFloat)
+
+
+class JsonLinesTable(Table):
+    """The header is every key that any line has."""
+
+    unit = "line"
+
+    def __init__(self, name: str, file: IO[bytes]) -> None:
+        super().__init__(name)
+        self._file = file
+        self._set_header(dict.fromkeys(key for row in self for key in row))
+
+    def __iter__(self) -> Iterator[Row]:
+        try:
+            with io.TextIOWrapper(reopen(self._file), "utf-8-sig") as lines:
+                for self.position, line in enumerate(lines, 1):
+                    if line.strip():
+                        yield self._parse(line)
+        except UnicodeDecodeError:
+            raise ValueError(f"{self.name}: {NOT_UTF8}") from None
+
+    def _parse(self, line: str) -> Row:
+        try:
+            row = _DECODER.decode(line)
+        except (ValueError, RecursionError):
+            row = None
+        if not isinstance(row, dict):
+            raise self.error("not a JSON object; JSON Lines has one on each line")
+        return row
+
+
+class JsonLinesWriter:
+    """Writes each row whole, with just the keys that it has."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+
+    def write(self, row: Mapping[str, Any]) -> None:
+        """Write one row."""
+        self._file.write(to_json(row) + "\n")
