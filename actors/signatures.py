@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from collections.abc import Iterable, Mapping
 from functools import lru_cache, partial
 from numbers import Number
 from types import FunctionType
@@ -12,42 +13,95 @@ from actors.inspection.bytecode import accesses
 from actors.inspection.description import PLAIN, Describer, digest
 from actors.inspection.objects import constructor_arguments
 from actors.inspection.origins import is_users, package_of
-from actors.inspection.slots import attributes, is_a
+from actors.inspection.slots import Slot, attributes, is_a
 from protocol.arithmetic import exact
 from protocol.rules import Rules
 
-__all__ = ["describe_rules", "digest", "signature_of"]
+__all__ = ["describe_rules", "digest", "signature_of", "signatures_of"]
 
 # What an agent has for its seat on a panel. None of it shapes an answer.
 _SEAT = frozenset(
-    {"agent_id", "weight", "timeout", "cost", "price", "rpm", "tpm", "concurrency"}
+    {"agent_id", "weight", "timeout", "cost", "price", "rpm", "tpm", "pace"}
 )
 
 
-def signature_of(agent: Agent) -> str:
+def signature_of(agent: Agent, last: str = "") -> str:
     """Return a text that changes when anything that shapes the agent's answers does.
 
-    It is the same in every process, and however often the agent has been asked.
+    It is the same in every process, and however often the agent has been asked. ``last``
+    is what a journal last knew this id by, for a remote agent whose host is away.
     """
-    return _signature(agent, ())
+    return _Signer().sign(agent, last)
 
 
-def _signature(agent: Agent, outer: tuple[Agent, ...]) -> str:
-    """``outer`` has the agents whose signatures are waiting for this one."""
-    if signature := agent.signature:
-        return str(signature)
-    if any(agent is each for each in outer):
-        return "itself"
-    outer = (*outer, agent)
-    if (panel := agent.inner_panel) is not None:
-        return _describe_panel(panel, outer)
-    kind, settings = type(agent), _settings(agent)
-    is_ours = not is_users(kind, package_of(kind))
-    if is_ours and PLAIN.issuperset(map(type, settings.values())):
-        return digest(kind.__name__, settings)
-    home = _home(settings.get("function") if is_ours else kind)
-    describer = Describer([agent, *settings.values()], home, partial(_nested, outer))
-    return digest(describer.lineage(kind, _SEAT), describer.members(agent, settings))
+def signatures_of(
+    agents: Iterable[Agent], last: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """Return each agent's signature by its id, reading each class only once."""
+    signer, last = _Signer(), last or {}
+    return {a.agent_id: signer.sign(a, last.get(a.agent_id, "")) for a in agents}
+
+
+class _Signer:
+    """Signs agents at one moment, during which their code is taken to stand still."""
+
+    def __init__(self) -> None:
+        self._unfinished: set[int] = set()  # agents may hold one another
+        self._classes: dict[object, tuple[str, list[str]]] = {}
+
+    def sign(self, agent: Agent, last: str = "") -> str:
+        """Return an agent's signature."""
+        if signature := agent.signature:
+            return str(signature)
+        if hasattr(type(agent), "served_signature"):
+            return str(getattr(agent, "served_signature")(last))
+        if id(agent) in self._unfinished:
+            return "itself"
+        self._unfinished.add(id(agent))
+        panel = agent.inner_panel
+        signature = self._derive(agent) if panel is None else self._panel(panel)
+        self._unfinished.remove(id(agent))
+        return signature
+
+    def _derive(self, agent: Agent) -> str:
+        settings = _settings(agent)
+        if not PLAIN.issuperset(map(type, settings.values())):
+            describer = self._describer(agent, settings)
+            code = describer.lineage(type(agent), _SEAT)
+            return digest(code, describer.members(agent, settings))
+        # Plain settings bring no code with them, so a crowd of these shares the work.
+        if (shape := (type(agent), *settings)) not in self._classes:
+            describer = self._describer(agent, settings)
+            names = [
+                n for n, v in settings.items() if describer.is_setup(Slot(agent, n, v))
+            ]
+            self._classes[shape] = digest(describer.lineage(type(agent), _SEAT)), names
+        shared, names = self._classes[shape]
+        return digest(shared, {name: settings[name] for name in names})
+
+    def _describer(self, agent: Agent, settings: dict[str, Any]) -> Describer:
+        kind = type(agent)
+        is_own = is_users(kind, package_of(kind))
+        home = _home(kind if is_own else settings.get("function"))
+        return Describer([agent, *settings.values()], home, self._nested)
+
+    def _nested(self, value: Any) -> str | None:
+        """Describe an agent or a panel that another agent holds."""
+        if is_a(value, Agent):
+            return self.sign(value)
+        is_panel = all(hasattr(type(value), name) for name in ("agents", "run_vote"))
+        return self._panel(value) if is_panel else None
+
+    def _panel(self, panel: Any) -> str:
+        weights, rules = panel.weights, panel.rules
+        seats = sorted(
+            (each.agent_id, str(exact(weights[each.agent_id])), self.sign(each))
+            for each in panel.agents
+        )
+        # Rules are stored by name, which says nothing of the user's code behind them.
+        code = [rules.aggregator.aggregate, rules.normalize]
+        describer = Describer(code, "", self._nested)
+        return digest(seats, describe_rules(rules), describer.value(code))
 
 
 def _home(code: object) -> str:
@@ -56,30 +110,6 @@ def _home(code: object) -> str:
         code = code.func
     is_code = isinstance(code, (FunctionType, type))
     return str(code.__module__).partition(".")[0] if is_code else ""
-
-
-def _nested(outer: tuple[Agent, ...], value: Any) -> str | None:
-    """Describe an agent or a panel that another agent holds."""
-    if is_a(value, Agent):
-        return _signature(value, outer)
-    is_panel = all(hasattr(type(value), name) for name in ("agents", "run_vote"))
-    return _describe_panel(value, outer) if is_panel else None
-
-
-def _describe_panel(panel: Any, outer: tuple[Agent, ...]) -> str:
-    seats = sorted(
-        (
-            each.agent_id,
-            str(exact(panel.weights[each.agent_id])),
-            _signature(each, outer),
-        )
-        for each in panel.agents
-    )
-    rules = panel.rules
-    # Rules are stored by name, which says nothing of the user's code behind them.
-    code = [rules.aggregator.aggregate, rules.normalize]
-    describer = Describer(code, "", partial(_nested, outer))
-    return digest(seats, describe_rules(rules), describer.value(code))
 
 
 def _settings(agent: Agent) -> dict[str, Any]:
@@ -93,16 +123,19 @@ def _setting_names(kind: type) -> list[str]:
     names = set(constructor_arguments(kind))
     for each in kind.__mro__:
         if is_users(each, package_of(each)):
-            names |= vars(each).keys()  # an instance may have its own value for these
-            if code := getattr(vars(each).get("__init__"), "__code__", None):
-                given = (
-                    {*code.co_varnames[1:], *code.co_cellvars}
-                    - _SEAT
-                    - {code.co_varnames[0]}
-                )
-                sources = accesses(code).sources
-                names |= {name for name in sources if sources[name] & given}
+            # An instance may have its own value for a class attribute.
+            names |= vars(each).keys() | _made_from_arguments(each)
     return sorted(name for name in names if name.lstrip("_") not in _SEAT)
+
+
+def _made_from_arguments(kind: type) -> set[str]:
+    """Return the attributes that a constructor works out from its variables."""
+    if not isinstance(constructor := vars(kind).get("__init__"), FunctionType):
+        return set()
+    code = constructor.__code__
+    self, *variables = *code.co_varnames, *code.co_cellvars
+    given = set(variables) - _SEAT - {self}
+    return {name for name, used in accesses(code).sources.items() if used & given}
 
 
 def describe_rules(rules: Rules) -> dict[str, Any]:

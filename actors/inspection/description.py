@@ -81,7 +81,7 @@ class Describer:
         return [
             (self.value(name), self.value(value))
             for name, value in members.items()
-            if self._is_setup(Slot(owner, name, value))
+            if self.is_setup(Slot(owner, name, value))
         ]
 
     def lineage(self, kind: type, without: Container[str] = ()) -> list[object]:
@@ -91,6 +91,10 @@ class Describer:
         body = {k: v for k, v in class_body(kind).items() if k not in without}
         bases = [self.lineage(base, without) for base in kind.__bases__]
         return [kind.__name__, self.members(kind, body), bases]
+
+    def is_setup(self, slot: Slot) -> bool:
+        """Say whether what is kept there may shape an answer."""
+        return slot not in self._state and not _is_credential(slot)
 
     def _once(self, key: object, keep: object, compose: Callable[[], object]) -> str:
         """``keep`` stays alive, so that the id in ``key`` is not used again."""
@@ -161,11 +165,8 @@ class Describer:
             return step in attributes(owner) or part(owner, step) in self._state
         return False
 
-    def _is_setup(self, slot: Slot) -> bool:
-        return slot not in self._state and not _is_credential(slot)
-
     def _slot(self, slot: Slot) -> str:
-        return self.value(slot.value) if self._is_setup(slot) else "state"
+        return self.value(slot.value) if self.is_setup(slot) else "state"
 
     def _global(self, namespace: Namespace, name: str) -> str:
         slot = part(namespace, Key(name))

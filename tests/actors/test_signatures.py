@@ -11,7 +11,7 @@ import textwrap
 import pytest
 
 from actors.agents.function import FunctionAgent
-from actors.signatures import describe_rules, signature_of
+from actors.signatures import describe_rules, signature_of, signatures_of
 from consensus import (
     Agent,
     FollowerAgent,
@@ -321,6 +321,23 @@ def test_built_in_agents_are_known_by_class_and_settings():
         Scripted("a", 1, "B"),
     ]
     assert len(set(map(signature_of, agents))) == len(agents)
+
+
+def test_a_crowd_is_signed_as_its_members_would_be_alone():
+    class Counting(Agent):
+        """Counts its calls in a constructor's argument."""
+
+        def __init__(self, number, calls):
+            super().__init__(str(number), 1, number % 2)
+            self.calls = calls
+
+        def vote(self, options):
+            self.calls += 1
+
+    crowd = [Counting(number, calls=number) for number in range(4)]
+    signatures = signatures_of(crowd)
+    assert signatures == {each.agent_id: signature_of(each) for each in crowd}
+    assert signatures["0"] == signatures["2"] != signatures["1"]
 
 
 def test_a_workflow_is_known_by_its_members_and_rules_as_they_are_now():
