@@ -66,6 +66,12 @@ def plain(value: Any) -> Choice:
         return str.__str__(value)
     if isinstance(value, bool):
         return value
+    if (
+        getattr(value, "shape", None) == ()
+    ):  # a scalar of numpy or another array library
+        value = value.item()
+        if isinstance(value, str | bool):
+            return value
     try:
         number = check_number(value, "it")
     except TypeError:

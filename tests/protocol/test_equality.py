@@ -1,11 +1,12 @@
 """When two answers are the same answer."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from consensus import Coordinator, StaticAgent
-from protocol.equality import exact_answer, same_answer, sort_key, to_number
+from protocol.equality import exact_answer, plain, same_answer, sort_key, to_number
 from tests.kit import cases
 
 
@@ -69,6 +70,12 @@ def test_what_is_no_rating_is_refused(text):
 def test_huge_numbers_sort_among_fractions():
     ordered = ["1e-9999", "1/3", "9" * 5000, "1e9999", "9" * 5000 + "/7"]
     assert sorted(reversed(ordered), key=sort_key) == ordered
+
+
+@pytest.mark.parametrize("value", [True, 3, 0.5, "A"])
+def test_numpys_scalars_become_built_in(value):
+    for scalar in (np.array(value), np.array([value])[0]):
+        assert repr(plain(scalar)) == repr(value)
 
 
 @given(st.lists(st.text(r"01/-.,e\frac{}$* ()")))
