@@ -8,8 +8,6 @@ from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
-_EXACT_INTEGERS = 2**53  # up to here, a float holds every whole number
-
 
 class SpeltFloat(float):
     """A number that remembers how a file spelt it, since ``1.10`` may be a name."""
@@ -96,8 +94,7 @@ def trimmed(value: Any) -> str:
     Space round it and the kind of line end make no difference. Nor does the ``.0`` that
     pandas gives whole numbers in a column with a blank.
     """
-    if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_INTEGERS:
-        return str(value).removesuffix(".0")
-    if isinstance(value, bool):
-        return to_json(value)
-    return to_text(value).strip().replace("\r\n", "\n").replace("\r", "\n")
+    text = to_text(value)
+    if isinstance(value, float) and not isinstance(value, SpeltFloat):
+        return text.removesuffix(".0")
+    return text.strip().replace("\r\n", "\n").replace("\r", "\n")

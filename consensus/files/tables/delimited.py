@@ -35,6 +35,7 @@ class DelimitedTable(Grid):
     """A text file's rows. ``delimiter`` is the one that its header has."""
 
     unit, blank = "line", ""
+    delimiter: str
 
     def __init__(
         self, name: str, file: IO[bytes], wanted: Wanted, delimiter: str

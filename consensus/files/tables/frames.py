@@ -18,12 +18,17 @@ def _is_frame_of(library: str, source: object) -> bool:
 
 def is_frame(source: object) -> bool:
     """Say whether ``source`` is a pandas or polars DataFrame."""
-    return _is_frame_of("pandas", source) or _is_frame_of("polars", source)
+    return is_pandas(source) or _is_frame_of("polars", source)
+
+
+def is_pandas(source: object) -> bool:
+    """Say whether ``source`` is a pandas DataFrame, the one kind that has an index."""
+    return _is_frame_of("pandas", source)
 
 
 def table_in_memory(name: str, source: Any) -> Table:
     """Return a table that later changes to ``source``'s rows do not reach."""
-    if _is_frame_of("pandas", source):
+    if is_pandas(source):
         return PandasTable(name, source)
     if _is_frame_of("polars", source):
         return PolarsTable(name, source)

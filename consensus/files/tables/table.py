@@ -8,6 +8,8 @@ from itertools import islice
 from typing import Any
 
 from actors.text import printable
+from consensus.files.tables.cells import trimmed
+from consensus.files.tables.decimals import decimal_points
 
 Row = dict[str, Any]
 BLOCK_ROWS = 512
@@ -26,6 +28,7 @@ class Table(ABC):
     """
 
     unit = "row"
+    delimiter: str | None = None  # of a CSV or TSV file
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -66,6 +69,14 @@ class Table(ABC):
     def error(self, message: str) -> ValueError:
         """Return an error about the row that was read last."""
         return ValueError(f"{self.name}, {self.unit} {self.position}: {message}")
+
+    def number_text(self, cell: Any) -> str:
+        """Return a number's cell as text, with a point in place of a decimal comma."""
+        text = trimmed(cell)
+        try:
+            return decimal_points([text], self.delimiter).get(text, text)
+        except ValueError as error:
+            raise self.error(str(error)) from None
 
     def like(
         self,
