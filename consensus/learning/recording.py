@@ -1,37 +1,51 @@
 """Recorded votes and their truth, as arrays."""
 
-import math
-import os
-import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from hashlib import blake2b
-from itertools import count, islice
-from pathlib import Path
-from typing import Any
+from itertools import chain
+from numbers import Number
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from consensus.files.disk import AnyPath
-from consensus.files.tables.released import Table, clean, read_table
-from protocol.equality import same_answer
+from consensus.files.tables import trimmed
+from consensus.files.tables.decimals import decimal_points
+from consensus.learning import batch_columns, suspects
+from consensus.learning.labelling import (
+    BLANK,
+    Labels,
+    blanks_note,
+    count_texts,
+    marked_blank,
+)
+from consensus.learning.layout import SAY_WHICH, Long, Wide, parse_columns
+from consensus.learning.truth import MISSING, Truth, TruthSource, read_truth
+from consensus.learning.vote_cells import Ints, VoteCells, VotesSource, read_cells
+from protocol.equality import Normalize, exact_answer, same_answer, to_number
 from simulation.schema import within
 
-Ints = NDArray[np.intp]
-Floats = NDArray[np.floating[Any]]
-VotesSource = AnyPath | Iterable[Sequence[Any]]
-TruthSource = AnyPath | Mapping[Any, Any]
+__all__ = [
+    "BLANK",
+    "NEVER_RIGHT",
+    "Floats",
+    "Ints",
+    "Recording",
+    "TruthSource",
+    "VotesSource",
+    "read_recording",
+]
 
-BLANK = -1
-MAX_VOTERS, MAX_VOTES = 100_000, 20_000_000
+Floats = NDArray[np.floating[Any]]
+
+MAX_VOTERS = 100_000
 NEVER_RIGHT = "No vote is ever right. Do the votes and the truth use the same labels?"
-_NOT_VOTERS = ("item", "id", "question", "truth")
 
 
 @dataclass(frozen=True)
-class Recording:
+class Recording:  # pylint: disable=too-many-instance-attributes
     """One entry for each vote in ``item``, ``voter`` and ``label``, sorted by the first two.
 
     They index ``items``, ``voters`` and ``labels``, which are sorted, so the order of a
@@ -47,6 +61,12 @@ class Recording:
     label: Ints
     truth: Ints
     notes: list[str]
+    spellings: list[str]  # each label's usual one
+    options: list[tuple[int, ...]]  # each item's labels in order, if they are known
+    skipped: NDArray[np.bool_]  # the items on which early stopping left a voter unasked
+    reviewed: NDArray[np.bool_]  # the items whose truth is only from a review file
+    cost: Floats | None  # each vote's, or NaN
+    signatures: dict[str, str]
 
     def per_voter(self, values: NDArray[Any]) -> Floats:
         """Sum a figure that each vote has, by voter."""
@@ -70,160 +90,171 @@ def _hash(text: str, size: int) -> str:
 
 
 def _canonical(label: Any) -> str:
-    return label if isinstance(label, str) else repr(float(label))
+    return repr(float(label)) if isinstance(label, Number) else str(label)  # type: ignore[arg-type]
 
 
-def _text(value: Any) -> str:
-    is_nan = isinstance(value, float) and math.isnan(value)  # a blank, in pandas
-    return "" if value is None or is_nan else str(value)
+@dataclass(frozen=True)
+class _Reading:
+    """How the user asked for cells to be read."""
+
+    marks: Sequence[str]
+    options_are_votes: bool  # even if they are among the marks
+    normalize: Normalize
+    numeric: bool
+
+    def key(self, text: str) -> Any:
+        """Return what a label is compared by."""
+        if not self.numeric:
+            return self.normalize(text)
+        try:
+            return to_number(text)
+        except ValueError as error:
+            raise ValueError(
+                f"{error}. If it marks a blank, give it to --missing; if its column is "
+                "no voter, list the voters with --voters"
+            ) from None
 
 
-def _label_key(text: str) -> tuple[bool, Any] | None:
-    key = same_answer(clean(text))
-    return None if key == "" else (isinstance(key, str), key)
-
-
-class _Column:
-    """Numbers each distinct cell as it goes by, so that each is cleaned only once."""
-
-    def __init__(self) -> None:
-        self.codes: dict[str, int] = defaultdict(count().__next__)
-        self._parts = [np.empty(0, np.intp)]
-
-    def extend(self, cells: Sequence[str]) -> None:
-        """Append cells."""
-        codes = map(self.codes.__getitem__, cells)
-        self._parts.append(np.fromiter(codes, np.intp, len(cells)))
-
-    def index(self, key: Callable[[str], Hashable]) -> tuple[list[Any], Ints]:
-        """Return the sorted keys of the cells, and each cell's place among them."""
-        keys: list[Any] = list(map(key, self.codes))
-        ordered = sorted(set(keys) - {None})
-        places = dict(zip(ordered, count()))
-        place = np.array([places.get(each, BLANK) for each in keys], np.intp)
-        return ordered, place[np.concatenate(self._parts)]
-
-
-def read_recording(votes: VotesSource, truth: TruthSource | None) -> Recording:
-    """Read votes from a table or ``(item, voter, vote)`` rows, and their truth."""
-    source = str(votes) if isinstance(votes, (str, os.PathLike)) else "votes"
-    columns, size = (_Column(), _Column(), _Column()), 0
-    for block in _blocks(votes):
-        if (size := size + len(block[0])) > MAX_VOTES:
-            raise ValueError(f"{source}: more than the limit of {MAX_VOTES:,} votes")
-        for column, cells in zip(columns, block):
-            column.extend(cells)
-    known = None if truth is None else _read_truth(truth)
-    with within(source):
-        return _assemble(*columns, known)
-
-
-def _assemble(
-    item_cells: _Column,
-    voter_cells: _Column,
-    label_cells: _Column,
-    known: dict[str, str] | None,
+def read_recording(  # pylint: disable=too-many-arguments
+    votes: VotesSource,
+    truth: TruthSource | None = None,
+    *,
+    columns: Mapping[str, Any] | str | None = None,
+    voters: Sequence[Any] | str | None = None,
+    missing: Sequence[Any] | str | None = None,
+    normalize: Normalize | Literal["exact"] | None = None,
+    numeric: bool = False,
 ) -> Recording:
-    (items, item), (voters, voter) = item_cells.index(clean), voter_cells.index(clean)
-    if not items:
+    """Read votes from a table or ``(item, voter, vote)`` rows, and their truth.
+
+    ``columns`` names the item, voter, vote and truth columns. ``voters`` lists the voters
+    to read. ``missing`` replaces the usual marks for a blank.
+    """
+    if isinstance(normalize, str) and normalize != "exact":
+        raise ValueError(f'normalize must be "exact" or a function, not {normalize!r}')
+    if isinstance(missing, str):
+        missing = [missing]
+    reading = _Reading(
+        marks=MISSING if missing is None else list(map(trimmed, missing)),
+        options_are_votes=missing is None,
+        normalize=exact_answer if normalize == "exact" else normalize or same_answer,
+        numeric=numeric,
+    )
+    named = parse_columns(columns)
+    listed = voters.split(",") if isinstance(voters, str) else voters
+    chosen = [] if listed is None else list(filter(None, map(trimmed, listed)))
+    cells = read_cells(votes, named, chosen)
+    known = None
+    if truth is not None:
+        if isinstance(cells.layout, Long) and not named.item:
+            named = replace(named, item=cells.layout.item)
+        known = read_truth(truth, named, reading.marks, reading.normalize, numeric)
+    with within(cells.source):
+        if chosen and not isinstance(cells.layout, Wide):
+            cells = cells.of_voters(chosen)
+        _check_names(cells)
+        recording = _assemble(cells, known, reading)
+        if isinstance(cells.layout, Wide) and not chosen:
+            suspects.check_voter_columns(recording, numeric)
+        if isinstance(cells.layout, Long) and not named.voter:
+            suspects.check_long_columns(recording, cells.layout.voter)
+    recording.notes.extend(suspects.misspelt_voters(recording))
+    if not numeric:
+        recording.notes.extend(suspects.misspelt_truths(recording))
+    return recording
+
+
+def _check_names(cells: VoteCells) -> None:
+    item, voter = cells.item, cells.voter
+    if not item.texts:
         raise ValueError("there are no votes")
-    if not items[0]:
-        raise ValueError(f"a row of {voters[voter[item.argmin()]]!r} has no item")
-    if not voters[0]:
-        raise ValueError(f"a row of item {items[item[voter.argmin()]]!r} has no voter")
-    if len(voters) > MAX_VOTERS:
-        raise ValueError(f"more than the limit of {MAX_VOTERS:,} voters")
-    notes = _lookalikes(voters) + ([] if known is None else _match_truth(known, items))
-    label_cells.extend([(known or {}).get(name, "") for name in items])
-    keys, both = label_cells.index(_label_key)
-    order = np.argsort(item * len(voters) + voter, kind="stable")
-    item, voter, label = item[order], voter[order], both[order]
-    again = np.append(False, (np.diff(item) == 0) & (np.diff(voter) == 0))
-    for at in np.flatnonzero(again & (label != np.roll(label, 1)))[:1]:
+    if not item.texts[0]:
+        raise ValueError(f"a row of {voter.text(item.codes.argmin())!r} has no item")
+    if not voter.texts[0]:
         raise ValueError(
-            f"{voters[voter[at]]!r} has two different votes on item "
-            f"{items[item[at]]!r}; keep one, and check that the header is "
-            "item,voter,vote or has a column for each voter"
+            f"a row of item {item.text(voter.codes.argmin())!r} has no voter"
         )
-    item, voter, label = item[~again], voter[~again], label[~again]
-    labels, truth = [key for _, key in keys], both[len(order) :]
-    return Recording(items, voters, labels, item, voter, label, truth, notes)
+    if len(voter.texts) > MAX_VOTERS:
+        raise ValueError(f"more than the limit of {MAX_VOTERS:,} voters")
 
 
-def _match_truth(known: dict[str, str], items: list[str]) -> list[str]:
-    unvoted = len(known.keys() - items)
-    if unvoted == len(known):
-        other = f"items such as {next(iter(known))!r}" if known else "no item"
+def _assemble(cells: VoteCells, known: Truth | None, reading: _Reading) -> Recording:
+    items, vote = cells.item.texts, cells.vote
+    if reading.numeric or reading.normalize is same_answer:
+        points = decimal_points(vote.texts, cells.delimiter, reading.numeric)
+        vote = replace(vote, texts=[points.get(text, text) for text in vote.texts])
+    options = None if reading.numeric else batch_columns.item_options(cells)
+    marked = marked_blank(
+        cells, reading.marks, options if reading.options_are_votes else None
+    )
+    counts = count_texts(vote, ~marked)
+    notes = blanks_note("votes", count_texts(vote, marked))
+    truths: dict[str, str] = {}
+    if known is not None:
+        # A mark is a truth where it could be a vote.
+        truths = known.labels | {
+            item: mark
+            for item, mark in known.blanks.items()
+            if reading.options_are_votes
+            and options
+            and (mark in each if (each := options.get(item)) else mark in counts)
+        }
+        blanks = [mark for item, mark in known.blanks.items() if item not in truths]
+        notes += blanks_note("truth", Counter(blanks)) + _match_truth(truths, items)
+    truth_texts = [truths.get(item, "") for item in items]
+    ballots = set((options or {}).values())
+    for text in filter(None, chain(truth_texts, *ballots)):
+        counts.setdefault(text, 0)
+    labels = Labels(counts, reading.key)
+    label = np.where(marked, BLANK, labels.index(vote.texts)[vote.codes])
+    rows = _distinct_votes(cells, label)
+    places = {ballot: labels.index_options(ballot) for ballot in ballots} | {(): ()}
+    signatures, signature_notes = batch_columns.signatures(cells)
+    cost = batch_columns.costs(cells, reading.marks)
+    return Recording(
+        items=items,
+        voters=cells.voter.texts,
+        labels=labels.keys,
+        item=cells.item.codes[rows],
+        voter=cells.voter.codes[rows],
+        label=label[rows],
+        truth=labels.index(truth_texts),
+        notes=notes + signature_notes,
+        spellings=labels.spellings,
+        options=[places[(options or {}).get(item, ())] for item in items],
+        skipped=batch_columns.skipped_items(cells, reading.marks),
+        reviewed=np.array(
+            [bool(known and i in known.reviewed and i in truths) for i in items]
+        ),
+        cost=None if cost is None else cost[rows],
+        signatures=signatures,
+    )
+
+
+def _distinct_votes(cells: VoteCells, label: Ints) -> Ints:
+    """Return the rows in order of item and voter, with a repeated vote only once."""
+    seat = cells.item.codes * len(cells.voter.texts) + cells.voter.codes
+    order = np.argsort(seat, kind="stable")
+    again = np.append(False, np.diff(seat[order]) == 0)
+    for row in order[again & (label[order] != np.roll(label[order], 1))][:1]:
+        raise ValueError(
+            f"{cells.voter.text(row)!r} has two different votes on item "
+            f"{cells.item.text(row)!r}; keep one, or check the columns. {SAY_WHICH}"
+        )
+    return order[~again]
+
+
+def _match_truth(truths: dict[str, str], items: list[str]) -> list[str]:
+    unvoted = truths.keys() - items
+    if len(unvoted) == len(truths):
+        other = f"items such as {next(iter(truths))!r}" if truths else "no item"
         raise ValueError(
             f"none of its items, such as {items[0]!r}, has a truth; "
             f"there is a truth for {other}"
         )
-    return [f"Items with a truth but no votes are left out: {unvoted:,}."] * bool(
-        unvoted
-    )
-
-
-def _lookalikes(voters: list[str]) -> list[str]:
-    spellings = defaultdict(list)
-    for name in voters:
-        spellings[unicodedata.normalize("NFKC", name).casefold().strip(".")].append(
-            name
-        )
+    if not unvoted:
+        return []
     return [
-        f"{' and '.join(map(ascii, names))} count as different voters; is one a misspelling?"
-        for names in spellings.values()
-        if len(names) > 1
-    ][:5]
-
-
-def _item_column(table: Table) -> int:
-    if not {"item", "id"} & table.columns.keys():
-        table.require(["item"])
-    return table.columns.get("item", table.columns.get("id", 0))
-
-
-def _blocks(votes: VotesSource) -> Iterator[Sequence[Sequence[str]]]:
-    """Yield the item, voter and vote columns, some rows at a time."""
-    if not isinstance(votes, (str, os.PathLike)):
-        rows = iter(votes)
-        while block := list(islice(rows, 512)):
-            if any(isinstance(row, (str, Mapping)) or len(row) != 3 for row in block):
-                raise TypeError(
-                    "votes must be a file's path, or (item, voter, vote) rows"
-                )
-            yield [list(map(_text, cells)) for cells in zip(*block)]
-        return
-    with read_table(Path(votes), [], ["item", "id", "voter", "vote"]) as table:
-        at, columns = _item_column(table), table.columns
-        if {"status", "winner", "support"} <= columns.keys():
-            raise ValueError(
-                f"{votes}: these are results; use the file from batch --votes"
-            )
-        if is_long := bool({"voter", "vote"} & columns.keys()):
-            table.require(["voter", "vote"])
-        while block := list(islice(table.rows, 512)):
-            cells = list(zip(*block))
-            if is_long:
-                yield cells[at], cells[columns["voter"]], cells[columns["vote"]]
-                continue
-            for name, place in columns.items():
-                if name not in _NOT_VOTERS:
-                    yield cells[at], [table.header[place]] * len(block), cells[place]
-
-
-def _read_truth(truth: TruthSource) -> dict[str, str]:
-    if not isinstance(truth, (str, os.PathLike)):
-        pairs = ((_text(item).strip(), _text(label)) for item, label in truth.items())
-        return {item: label for item, label in pairs if label.strip()}
-    known: dict[str, str] = {}
-    with read_table(Path(truth), ["truth"], ["item", "id"]) as table:
-        at, truth_at = _item_column(table), table.columns["truth"]
-        for row in table.rows:
-            item, label = clean(row[at]), row[truth_at]
-            if not item:
-                raise table.error("the item is empty")
-            if label.strip():
-                first = known.setdefault(item, label)
-                if first != label and _label_key(first) != _label_key(label):
-                    raise table.error(f"item {item!r} has two different truths")
-    return known
+        f"Items with a truth but no votes are left out: {len(unvoted):,}, "
+        f"such as {min(unvoted)!r}."
+    ]

@@ -1,0 +1,86 @@
+"""The columns that ``batch --votes`` writes beside each vote."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from consensus.files.tables import trimmed
+from consensus.files.tables.decimals import decimal_points
+from consensus.learning.vote_cells import VoteCells
+from protocol.equality import to_number
+
+_NOT_SKIPPED = ("", "0", "0.0", "false", "no")
+
+
+def item_options(cells: VoteCells) -> dict[str, tuple[str, ...]] | None:
+    """Return each item's options in order, or None if there is no such column."""
+    if (column := cells.extras.get("options")) is None:
+        return None
+    parsed = list(map(_parse_options, column.texts))
+    codes = np.zeros(len(cells.item.texts), np.intp)
+    np.maximum.at(codes, cells.item.codes, column.codes)  # an empty cell's is the least
+    return {item: parsed[code] for item, code in zip(cells.item.texts, codes.tolist())}
+
+
+def _parse_options(cell: str) -> tuple[str, ...]:
+    try:
+        options = json.loads(cell, parse_int=str, parse_float=str)
+    except (ValueError, RecursionError):
+        return ()
+    return (
+        tuple(filter(None, map(trimmed, options))) if isinstance(options, list) else ()
+    )
+
+
+def skipped_items(cells: VoteCells, marks: Sequence[str]) -> NDArray[np.bool_]:
+    """Say of each item whether early stopping left a voter unasked."""
+    skipped = np.zeros(len(cells.item.texts), bool)
+    if column := cells.extras.get("skipped"):
+        is_set = [
+            t.casefold() not in _NOT_SKIPPED and t not in marks for t in column.texts
+        ]
+        skipped[cells.item.codes[np.array(is_set)[column.codes]]] = True
+    return skipped
+
+
+def costs(cells: VoteCells, marks: Sequence[str]) -> NDArray[np.float64] | None:
+    """Return each vote's cost or NaN; or None if there is no such column."""
+    if (column := cells.extras.get("cost")) is None:
+        return None
+    points = decimal_points(column.texts, cells.delimiter)
+    prices = [
+        _price(points.get(text, text)) if text and text not in marks else math.nan
+        for text in column.texts
+    ]
+    return np.array(prices, float)[column.codes]
+
+
+def _price(text: str) -> float:
+    with suppress(ValueError):
+        if (price := to_number(text)) >= 0:
+            return price
+    raise ValueError(
+        f"the cost {text!r} is not a number from 0 up; mend it, or rename the column"
+    )
+
+
+def signatures(cells: VoteCells) -> tuple[dict[str, str], list[str]]:
+    """Return the signature of each voter that has just one, and notes on those with more."""
+    seen = defaultdict(list)
+    if column := cells.extras.get("signature"):
+        width = len(column.texts)
+        for pair in np.unique(cells.voter.codes * width + column.codes).tolist():
+            if signature := column.texts[pair % width]:
+                seen[cells.voter.texts[pair // width]].append(signature)
+    notes = []
+    if changed := [voter for voter, each in seen.items() if len(each) > 1]:
+        notes.append(
+            "These voters were changed while their votes were recorded, so each mixes "
+            f"two agents: {', '.join(map(repr, changed[:5]))}."
+        )
+    return {voter: each[0] for voter, each in seen.items() if len(each) == 1}, notes

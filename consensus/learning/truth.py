@@ -1,0 +1,129 @@
+"""Reading the items' right answers."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from consensus.files.tables import Table, TableSource, open_table, trimmed
+from consensus.files.tables.decimals import decimal_points
+from consensus.files.tables.frames import is_frame
+from consensus.files.tables.grid import UNNAMED
+from consensus.learning.layout import (
+    ITEM_NAMES,
+    TRUTH_NAMES,
+    VOTE_NAMES,
+    Columns,
+    with_index,
+)
+from protocol.equality import Normalize, same_answer
+
+OneTruth = TableSource | Mapping[Any, Any]
+TruthSource = OneTruth | Sequence[OneTruth]
+
+# What R, pandas, databases and spreadsheets write for a blank. Not None: it is an answer.
+MISSING = (
+    *("NA", "N/A", "n/a", "NaN", "nan", "NAN", "-nan", "<NA>", "NaT"),
+    *("NULL", "null", "\\N", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!"),
+)
+_REVIEW_COLUMNS = ("id", "status", "review", "truth")
+_SERIES_COLUMN = "0"  # pandas' header for a Series without a name
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Each item's label, by its id.
+
+    ``blanks`` has the items whose cell is a mark such as ``NA``, which only the item's
+    options can make a label. ``reviewed`` are those known from a review file alone.
+    """
+
+    labels: dict[str, str] = field(default_factory=dict)
+    blanks: dict[str, str] = field(default_factory=dict)
+    reviewed: set[str] = field(default_factory=set)
+
+
+def read_truth(
+    source: TruthSource,
+    columns: Columns = Columns(),
+    missing: Sequence[str] = MISSING,
+    normalize: Normalize = same_answer,
+    numeric: bool = False,
+) -> Truth:
+    """Read a table, a mapping or a pandas Series, or a list of them that must agree."""
+    truth, sampled = Truth(), set()
+    for part in _parts(source):
+        wanted = [*columns.named(), *ITEM_NAMES, *TRUTH_NAMES]
+        with open_table(_as_table(part, columns), [], wanted, name="truth") as table:
+            is_review = all(map(table.find, _REVIEW_COLUMNS))
+            names = _truth_columns(table, Columns(item="id") if is_review else columns)
+            points = {}
+            if numeric or normalize is same_answer:
+                texts = {label for _, label in _pairs(table, *names)}
+                try:
+                    points = decimal_points(texts, table.delimiter, numeric)
+                except ValueError as error:
+                    raise ValueError(f"{table.name}: {error}") from None
+            for item, label in _pairs(table, *names):
+                if label in missing:
+                    truth.blanks[item] = label
+                else:
+                    label = points.get(label, label)
+                    first = truth.labels.setdefault(item, label)
+                    if first != label and normalize(first) != normalize(label):
+                        raise table.error(
+                            f"item {item!r} has two different truths, "
+                            f"{first!r} and {label!r}"
+                        )
+                if is_review:
+                    truth.reviewed.add(item)
+                elif label not in missing:
+                    sampled.add(item)
+    truth.reviewed.difference_update(sampled)
+    for item in truth.labels.keys() & truth.blanks.keys():
+        del truth.blanks[item]
+    return truth
+
+
+def _parts(source: Any) -> Sequence[Any]:
+    if not isinstance(source, (list, tuple)):
+        return [source]
+    are_rows = all(isinstance(row, Mapping) and "truth" in row for row in source)
+    return [source] if are_rows else source
+
+
+def _as_table(part: Any, columns: Columns) -> Any:
+    if is_frame(part):
+        return with_index(part, columns)
+    if isinstance(part, (str, os.PathLike)) or not hasattr(part, "items"):
+        return part
+    rows = [{"item": item, "truth": label} for item, label in part.items()]
+    return rows or [{"item": None, "truth": None}]
+
+
+def _truth_columns(table: Table, columns: Columns) -> tuple[str, str]:
+    """Return the item's column and the truth's. ``columns`` may be meant for another file."""
+    item = table.find(*filter(None, [columns.item]), *ITEM_NAMES)
+    label = table.find(*filter(None, [columns.truth]), "truth")
+    if label is None and columns.truth is None:
+        found = list(filter(None, map(table.find, TRUTH_NAMES)))
+        # Beside a voter, or beside other columns, a "label" may be somebody's vote.
+        others = [name for name in table.header if not name.startswith(UNNAMED)]
+        if not found and len(others) == 2:
+            found = list(filter(None, map(table.find, [*VOTE_NAMES, _SERIES_COLUMN])))
+        label = found[0] if len(found) == 1 else None
+    if item is None or label is None:
+        lacking = "item" if label else columns.truth or "truth"
+        raise ValueError(
+            f"{table.name}: no column named {lacking!r}; its header has "
+            f"{table.listing()}. Say which with --columns item=NAME,truth=NAME"
+        )
+    return item, label
+
+
+def _pairs(table: Table, items: str, labels: str) -> Iterator[tuple[str, str]]:
+    for row in table:
+        if label := trimmed(row.get(labels)):
+            if not (item := trimmed(row.get(items))):
+                raise table.error("the item is empty")
+            yield item, label
