@@ -17,7 +17,13 @@ from actors.inspection.slots import Slot, attributes, is_a
 from protocol.arithmetic import exact
 from protocol.rules import Rules
 
-__all__ = ["describe_rules", "digest", "signature_of", "signatures_of"]
+__all__ = [
+    "derived_signature",
+    "describe_rules",
+    "digest",
+    "signature_of",
+    "signatures_of",
+]
 
 # What an agent has for its seat on a panel. None of it shapes an answer.
 _SEAT = frozenset(
@@ -42,6 +48,11 @@ def signatures_of(
     return {a.agent_id: signer.sign(a, last.get(a.agent_id, "")) for a in agents}
 
 
+def derived_signature(agent: Agent) -> str:
+    """Return what the agent's code and settings give, whatever its ``signature`` says."""
+    return _Signer().derive(agent)
+
+
 class _Signer:
     """Signs agents at one moment, during which their code is taken to stand still."""
 
@@ -53,17 +64,18 @@ class _Signer:
         """Return an agent's signature."""
         if signature := agent.signature:
             return str(signature)
-        if hasattr(type(agent), "served_signature"):
-            return str(getattr(agent, "served_signature")(last))
+        if ask_host := getattr(type(agent), "served_signature", None):
+            return str(ask_host(agent, last))
         if id(agent) in self._unfinished:
             return "itself"
         self._unfinished.add(id(agent))
         panel = agent.inner_panel
-        signature = self._derive(agent) if panel is None else self._panel(panel)
+        signature = self.derive(agent) if panel is None else self._panel(panel)
         self._unfinished.remove(id(agent))
         return signature
 
-    def _derive(self, agent: Agent) -> str:
+    def derive(self, agent: Agent) -> str:
+        """Return what an agent's class and settings give."""
         settings = _settings(agent)
         if not PLAIN.issuperset(map(type, settings.values())):
             describer = self._describer(agent, settings)
@@ -83,7 +95,12 @@ class _Signer:
         kind = type(agent)
         is_own = is_users(kind, package_of(kind))
         home = _home(kind if is_own else settings.get("function"))
-        return Describer([agent, *settings.values()], home, self._nested)
+
+        def nested(value: Any) -> str | None:
+            # Its ``signature`` may be a property that is waiting for this description.
+            return "itself" if value is agent else self._nested(value)
+
+        return Describer([agent, *settings.values()], home, nested)
 
     def _nested(self, value: Any) -> str | None:
         """Describe an agent or a panel that another agent holds."""

@@ -11,7 +11,12 @@ import textwrap
 import pytest
 
 from actors.agents.function import FunctionAgent
-from actors.signatures import describe_rules, signature_of, signatures_of
+from actors.signatures import (
+    derived_signature,
+    describe_rules,
+    signature_of,
+    signatures_of,
+)
 from consensus import (
     Agent,
     FollowerAgent,
@@ -338,6 +343,20 @@ def test_a_crowd_is_signed_as_its_members_would_be_alone():
     signatures = signatures_of(crowd)
     assert signatures == {each.agent_id: signature_of(each) for each in crowd}
     assert signatures["0"] == signatures["2"] != signatures["1"]
+
+
+def test_a_signature_may_build_on_the_derived_one():
+    class Signed(StaticAgent):
+        """Holds one of its own methods."""
+
+        signature = property(lambda self: f"v1 {derived_signature(self)}")
+
+        def __init__(self, opinion, hook=None):
+            super().__init__("a", 1, opinion)
+            self.hook = hook or self.choose
+
+    assert signature_of(Signed("A")) == signature_of(Signed("A"))
+    assert signature_of(Signed("A")) != signature_of(Signed("B"))
 
 
 def test_a_workflow_is_known_by_its_members_and_rules_as_they_are_now():
