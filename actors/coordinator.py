@@ -18,15 +18,12 @@ from actors.panel import Panel
 from actors.runtime.scope import Scope, running_loop, spare
 from actors.runtime.threads import hand_to
 from actors.stream import EventStream
-from protocol.aggregators.base import Aggregates
 from protocol.arithmetic import Weight, exact
-from protocol.equality import Normalize
-from protocol.events import Event
+from protocol.events import Event, Observer
 from protocol.machine import VoteMachine, start_vote
 from protocol.messages import Abort, StartVote
 from protocol.results import VoteResult
-from protocol.round import Observer
-from protocol.rules import Collect, Rules
+from protocol.rules import Rules
 
 if TYPE_CHECKING:
     from actors.journal.recorder import Journal
@@ -48,30 +45,22 @@ class Coordinator:
     def __init__(  # pylint: disable=too-many-arguments
         self,
         agents: Iterable[Agent],
-        threshold: Weight = 0.5,
-        inclusive: bool = False,
-        max_rounds: int = 3,
-        timeout: float | None = 5.0,
+        threshold: Weight = Rules.threshold,
+        inclusive: bool = Rules.inclusive,
+        max_rounds: int = Rules.max_rounds,
+        timeout: float | None = Rules.timeout,
         *,
-        quorum: Weight = 0.5,
-        force: bool = True,
-        aggregator: Aggregates | None = None,
-        collect: Collect = "all",
-        normalize: Normalize | None = None,
         journal: str | os.PathLike[str] | None = None,
         bus: Bus | None = None,
         name: str | None = None,
+        **settings: Any,
     ) -> None:
         self.rules = Rules(
             threshold=threshold,
             inclusive=inclusive,
             max_rounds=max_rounds,
             timeout=timeout,
-            quorum=quorum,
-            force=force,
-            aggregator=aggregator,
-            collect=collect,
-            normalize=normalize,
+            **settings,
         )
         self.bus = bus or Bus()
         self.topics = Topics(_new_id() if name is None else name)
@@ -242,8 +231,7 @@ class Coordinator:
             deliver(entry.result)
             return _nothing
         observer = _both(actor.observer(), listener)
-        recorded = entry.recorded if entry else ()
-        machine = VoteMachine(self.rules, seating.roster, call, observer, recorded)
+        machine = VoteMachine(self.rules, seating.roster, call, observer, entry)
         vote = OpenVote(machine, seating, scope, partial(self._finish, deliver))
 
         def cancel() -> None:

@@ -10,10 +10,10 @@ from actors.failures import log_failure
 from actors.runtime.mailbox import LightActor
 from actors.runtime.scope import Job, Scope
 from protocol.arithmetic import Weight, check_weights
+from protocol.events import Observer
 from protocol.machine import Send, VoteMachine, start_vote
 from protocol.messages import Abort, Call, StartVote, Vote
 from protocol.roster import Roster, check_agent_id
-from protocol.round import Observer
 from protocol.rules import Rules
 
 
@@ -141,7 +141,7 @@ class CoordinatorActor(LightActor):
         vote, send = wave
         if vote.wave is not send:
             return
-        default, own = self._rules.timeout, vote.seating.timeouts
+        default, own = self._rules.seconds, vote.seating.timeouts
         groups: dict[float, Any] = {} if own else {default: send[0]}
         for agent_id in send[0] if own else ():
             groups.setdefault(own.get(agent_id, default), []).append(agent_id)

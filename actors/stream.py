@@ -6,9 +6,8 @@ from typing import Self
 
 from actors.runtime.scope import running_loop
 from actors.runtime.threads import hand_to
-from protocol.events import Event, VoteEnded
+from protocol.events import Event, Observer, VoteEnded
 from protocol.results import VoteResult
-from protocol.round import Observer
 
 Begin = Callable[[Observer], tuple[asyncio.Future[VoteResult], Callable[[], None]]]
 

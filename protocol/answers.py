@@ -1,11 +1,15 @@
 """What may be offered as an option, and what may be answered."""
 
+import math
 import reprlib
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any
 
+from protocol.arithmetic import check_number
 from protocol.equality import Normalize, plain, same_answer, sort_key, to_number
-from protocol.messages import LIST_BALLOTS, BallotKind, Choice
+from protocol.frozen import FrozenDict, FrozenList
+from protocol.messages import LIST_BALLOTS, BallotKind, Choice, Scale
 
 
 def check_options(
@@ -32,20 +36,49 @@ def check_options(
     except (TypeError, ValueError) as error:
         raise type(error)(f"options: {error}") from None
     if len(set(listed)) < len(listed):
-        twice = next(option for option in listed if listed.count(option) > 1)
+        twice = Counter(listed).most_common(1)[0][0]
         raise ValueError(f"options must differ, but {twice!r} is there twice")
     return listed
+
+
+def check_data(data: Any) -> FrozenDict:
+    """Return a read-only copy of the caller's JSON-ready mapping."""
+    if not isinstance(data, Mapping):
+        raise TypeError(f"data must be a mapping, not {reprlib.repr(data)}")
+    try:
+        frozen: FrozenDict = _freeze(data)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"data must be fit for JSON, but {error}") from None
+    return frozen
+
+
+def _freeze(value: Any) -> Any:
+    if value is None or value.__class__ is str:
+        return value
+    if isinstance(value, Mapping):
+        if not all(isinstance(key, str) for key in value):
+            raise TypeError("a key is not text")
+        return FrozenDict({key: _freeze(each) for key, each in value.items()})
+    if isinstance(value, (list, tuple)):
+        return FrozenList(map(_freeze, value))
+    # NaN is how pandas spells a blank.
+    return None if isinstance(value, float) and math.isnan(value) else plain(value)
 
 
 class BallotForm:
     """What one vote accepts as an answer."""
 
-    __slots__ = ("options", "kind", "places", "labels", "normalize", "is_list")
+    __slots__ = ("options", "kind", "places", "labels", "normalize", "is_list", "scale")
 
     def __init__(
-        self, options: tuple[Choice, ...], kind: BallotKind, normalize: Normalize | None
+        self,
+        options: tuple[Choice, ...],
+        kind: BallotKind,
+        normalize: Normalize | None,
+        scale: Scale | None = None,
     ) -> None:
         self.options, self.kind, self.is_list = options, kind, kind in LIST_BALLOTS
+        self.scale = scale
         self.places = dict(zip(options, range(len(options))))
         # Text found among the labels counts as it stands, with no call to read().
         self.labels: Mapping[Choice, int] = self.places if kind == "choice" else {}
@@ -60,6 +93,9 @@ class BallotForm:
         choice = self._option(answer) if self.options else plain(answer)
         if self.kind == "number":
             choice = to_number(choice)
+            if self.scale and not self.scale[0] <= choice <= self.scale[1]:
+                low, high = self.scale
+                raise ValueError(f"{choice:g} is not on the scale {low:g} to {high:g}")
         if self.normalize is None:
             return choice, choice
         if isinstance(choice, str) and not choice.strip():
@@ -67,6 +103,18 @@ class BallotForm:
         key = self.normalize(choice)
         hash(key)
         return (choice.strip() if isinstance(choice, str) else choice), key
+
+    def outcome(self, named: Any) -> Choice:
+        """Return what an aggregator named as winner or leader, if a vote can end so."""
+        try:
+            if self.kind == "number":
+                return plain(check_number(named, "it"))
+            return self._option(named) if self.options else plain(named)
+        except (TypeError, ValueError) as error:
+            raise type(error)(
+                "aggregate() must return an option or raise NoConsensusError, "
+                f"but {error}"
+            ) from None
 
     def in_order(self, choices: Iterable[Choice]) -> list[Choice]:
         """Sort choices as the options are listed, or else in sort order."""

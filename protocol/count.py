@@ -5,9 +5,10 @@ from typing import Any
 
 from protocol.aggregators.base import Votes
 from protocol.equality import sort_key
-from protocol.messages import Argument, Choice
-from protocol.results import MissingRecord, RoundRecord, VoteRecord
-from protocol.round import BallotBox
+from protocol.messages import MAY_PASS, Argument, Choice, Vote
+from protocol.results import MissingRecord, RoundRecord, SpendingRecord, VoteRecord
+from protocol.round import Round
+from protocol.rules import Rules
 
 
 class Count:
@@ -17,13 +18,14 @@ class Count:
     the first place; of an approval list, every option.
     """
 
-    def __init__(self, box: BallotBox) -> None:
-        self.box = box
+    def __init__(self, box: Round, rules: Rules) -> None:
+        self.box, self._rules = box, rules
         roster, form = box.roster, box.form
+        if not box.policy.exact:
+            roster = roster.less(roster.weight_of(box.skipped()))
         choices, sums = _respell(box) if form.normalize else (box.keys, box.sums)
-        self.votes = Votes(roster, form.options, choices, sums)
-        cast = sum(sums.values())
-        self.quorum = cast > roster.slack and cast + box.abstained >= roster.quorum
+        self.votes = Votes(roster, form.options, choices, sums, rules.hooks)
+        self.quorum = self._has_quorum(more=0)
         if form.is_list:
             lists, sums = sums, {}
             for listed, units in lists.items():
@@ -34,6 +36,17 @@ class Count:
         order.sort(key=sums.__getitem__, reverse=True)
         self.units: dict[Choice, int] = {option: sums[option] for option in order}
         self.tied: tuple[Choice, ...] = ()
+
+    def is_provisional(self) -> bool:
+        """Say whether the agents that failed could have changed this round (rule 10)."""
+        box, roster = self.box, self.votes.roster
+        failed = [seat for seat, vote in box.absent.items() if vote.cause in MAY_PASS]
+        if not failed:
+            return False
+        if not self.quorum:
+            return self._has_quorum(more=roster.weight_of(failed))
+        unheard = failed + box.skipped() if box.policy.exact else failed
+        return not self._rules.is_settled(self.votes, unheard)
 
     def tallies(self) -> dict[Choice, float]:
         """Return the weight behind each option, heaviest first."""
@@ -90,8 +103,12 @@ class Count:
                 cause = ballot.cause or "abstained"
                 entry = {"agent_id": name, "cause": cause, "detail": ballot.detail}
                 missing.append(entry)
-            if ballot.tokens:
-                entry["tokens"] = ballot.tokens
+                if ballot.reply:
+                    entry["reply"] = ballot.reply
+                if ballot.down:
+                    entry["down"] = True
+            if box.paid:
+                _add_spending(entry, ballot)
         return {
             "round": box.call.round,
             "tallies": self.tallies(),
@@ -99,6 +116,15 @@ class Count:
             "votes": votes,
             "missing": missing,
         }
+
+    def _has_quorum(self, more: int) -> bool:
+        """Apply rule 6, as if ``more`` units had voted too."""
+        roster, cast = self.votes.roster, sum(self.box.sums.values()) + more
+        present = cast
+        for seat, vote in self.box.absent.items():
+            if vote.cause == "abstained":
+                present += roster.units[seat]
+        return cast > roster.slack and present >= roster.quorum
 
     def _supporters(self, options: Sequence[Choice]) -> Iterator[tuple[int, Choice]]:
         """Yield seats with the option they back; a ranking backs its best of these."""
@@ -111,7 +137,17 @@ class Count:
                         break
 
 
-def _respell(box: BallotBox) -> tuple[list[Any], dict[Any, int]]:
+def _add_spending(entry: SpendingRecord, ballot: Vote) -> None:
+    if ballot.tokens:
+        entry["tokens"] = ballot.tokens
+    if usage := ballot.usage:
+        entry["input_tokens"] = usage.input_tokens
+        entry["output_tokens"] = usage.output_tokens
+        if usage.cost is not None:
+            entry["cost"] = usage.cost
+
+
+def _respell(box: Round) -> tuple[list[Any], dict[Any, int]]:
     """Name each open answer by its heaviest spelling, whatever the order of votes."""
     spellings: dict[Any, dict[tuple[type, Choice], int]] = {key: {} for key in box.sums}
     for key, ballot, units in zip(box.keys, box.ballots, box.roster.units):

@@ -1,6 +1,6 @@
 """What an observer sees of a vote, in the order that it happens."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -60,3 +60,4 @@ class VoteEnded(Struct, frozen=True):
 
 
 Event = RoundOpened | VoteCast | AgentMissing | RoundClosed | VoteEnded
+Observer = Callable[[Event], object]

@@ -31,18 +31,30 @@ Ways out of a conflict
     7. While rounds are left, RETRY carries the tallies. If the leaders tied, it also
        names them and carries their supporters' reasons: an argumentation round.
     8. After the last round the leader is forced. A tie goes to the heaviest supporter,
-       then to the option listed first. Without quorum, or with ``force=False``, ABORT.
+       then to the option listed first. Without quorum or a leader, or with
+       ``force=False``, ABORT.
     9. Every vote ends with exactly one RESULT or ABORT, sent to all agents.
+
+Failures
+    10. An error or a timeout is no opinion. If the agents that met one could have
+        changed a round's quorum, winner or leaders, the result is *provisional*.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from numbers import Number
-from typing import Any
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol
 
-from protocol.answers import check_options
+from protocol.answers import check_data, check_options
 from protocol.count import Count
-from protocol.equality import plain
-from protocol.events import RoundClosed, RoundOpened, VoteEnded
+from protocol.events import (
+    AgentMissing,
+    Event,
+    Observer,
+    RoundClosed,
+    RoundOpened,
+    VoteCast,
+    VoteEnded,
+)
 from protocol.frozen import FrozenDict
 from protocol.messages import (
     Abort,
@@ -57,14 +69,30 @@ from protocol.messages import (
 )
 from protocol.results import NoConsensusError, VoteResult
 from protocol.roster import Roster
-from protocol.round import BallotBox, Observer
+from protocol.round import Round
 from protocol.rules import Rules
 
 Send = tuple[Sequence[str], Call | Ending]  # the agents to tell, and what
 
+_NO_DATA = FrozenDict()
+
+
+class Ledger(Protocol):
+    """Where a vote's answers are kept from one run to the next."""
+
+    def recall(self, call: Call, agent_ids: Sequence[str]) -> Iterable[Vote]:
+        """Return the VOTEs that these agents have already given on this call."""
+
+    def record(self, call: Call, vote: Vote) -> None:
+        """Keep a new VOTE, as it was counted."""
+
 
 def start_vote(
-    rules: Rules, vote_id: str, options: Iterable[Any] | None, question: str
+    rules: Rules,
+    vote_id: str,
+    options: Iterable[Any] | None,
+    question: str,
+    data: Mapping[str, Any] | None = None,
 ) -> StartVote:
     """Check a caller's request and return the START_VOTE for it."""
     if not isinstance(question, str):
@@ -73,16 +101,24 @@ def start_vote(
         raise TypeError(f"vote_id must be a string, not {vote_id!r}")
     if not vote_id:
         raise ValueError("vote_id must not be empty")
-    kind = rules.hooks.ballot
-    return StartVote(vote_id, check_options(options, kind), question, kind)
+    return StartVote(
+        vote_id=vote_id,
+        options=check_options(options, rules.hooks.ballot),
+        question=question,
+        ballot=rules.hooks.ballot,
+        data=_NO_DATA if data is None else check_data(data),
+        scale=rules.scale,
+        may_cancel=getattr(rules.policy, "may_cancel", False),
+    )
 
 
-class VoteMachine:
+class VoteMachine:  # pylint: disable=too-many-instance-attributes
     """One vote, from its START_VOTE to its ``ending``.
 
-    ``observer`` is handed each event. ``recorded`` votes, from an earlier run of the
-    same vote, are counted in place of asking their agents. If the aggregator fails,
-    the vote is aborted and ``error`` says why. ``calls`` counts the agents asked.
+    ``observer`` is handed each event. Answers in the ``ledger`` are counted in place of
+    asking their agents, and ``calls`` counts those who were asked. A ``patient`` vote is
+    cancelled after a provisional round, to go on once the failure has passed. If the
+    aggregator or the ledger raises, the vote is aborted and ``error`` says why.
     """
 
     def __init__(
@@ -91,39 +127,66 @@ class VoteMachine:
         roster: Roster,
         call: StartVote,
         observer: Observer | None = None,
-        recorded: Sequence[Vote] = (),
+        ledger: Ledger | None = None,
+        patient: bool = False,
     ) -> None:
         self.rules, self.roster, self.vote_id = rules, roster, call.vote_id
-        self._observer, self._recorded = observer, recorded
-        self.box = BallotBox(rules, roster, rules.form(call.options), call, observer)
+        self._observer, self._ledger, self._patient = observer, ledger, patient
+        self._form = rules.form(call.options)
+        self._box = self._open(call)
         self.round, self.calls = 1, 0
         self.counts: list[Count] = []
         self.ending: Ending | None = None
         self.error: BaseException | None = None
+        self.provisional = False
         self.support = 0  # the units of weight behind the winner
+        self._confidence: float | None = None
+        self._objection = ""  # why the aggregator decided nothing in the last round
 
     def start(self) -> Send:
         """Open round 1."""
         if self._observer:
-            self._observer(RoundOpened(self.vote_id, 1, (), ()))
-        return self._advance()
+            self._observer(RoundOpened(self.vote_id, round=1, tied=(), arguments=()))
+        try:
+            return self._advance()
+        except Exception as error:  # pylint: disable=broad-exception-caught
+            return self._stop(error)
 
     def receive(self, vote: Vote) -> Send | None:
         """Take a VOTE. A deadline is a VOTE with the cause ``timeout``."""
-        if vote.round == self.round and vote.vote_id == self.vote_id:
-            try:
-                if not self.box.accept(vote):
-                    return None
-            except BaseException as error:  # pylint: disable=broad-exception-caught
-                return self._fail(error)
-            return self._advance()
-        return None
+        if vote.round != self.round or vote.vote_id != self.vote_id:
+            return None
+        box = self._box
+        try:
+            if not (counted := box.accept(vote)):
+                return None
+            if self._ledger:
+                self._ledger.record(box.call, counted)
+            if self._observer:
+                self._observer(self._event(counted))
+            return None if box.pending else self._advance()
+        except Exception as error:  # pylint: disable=broad-exception-caught
+            return self._stop(error)
+
+    def play(self, answer: Callable[[str, Call], Vote]) -> Ending:
+        """Run the whole vote, and raise its ``error``. ``answer`` gives a VOTE at once."""
+        agent_ids, message = self.start()
+        while isinstance(message, Call):
+            for agent_id in agent_ids:
+                if send := self.receive(answer(agent_id, message)):
+                    agent_ids, message = send
+                    break
+            else:
+                raise ValueError("an answer is not its agent's VOTE in this round")
+        if self.error:
+            raise self.error
+        return message
 
     def overdue(
         self, number: int, agent_ids: Iterable[str], after: float
     ) -> list[Vote]:
         """Return a timeout VOTE for each of these agents that round ``number`` awaits."""
-        pending = self.box.pending if number == self.round else {}
+        pending = self._box.pending if number == self.round else {}
         detail = f"no answer in {after:g} s"
         return [
             Vote(self.vote_id, number, agent_id, cause="timeout", detail=detail)
@@ -131,28 +194,17 @@ class VoteMachine:
             if agent_id in pending
         ]
 
-    def cancel(self) -> Send | None:
+    def cancel(self, error: BaseException | None = None) -> Send | None:
         """Abort the vote, unless it has ended. Votes cast so far stay in the history."""
-        if self.ending:
-            return None
-        self._count()
-        return self._end(self._abort("cancelled"))
-
-    def play(self, answer: Callable[[str, Call], Vote]) -> Ending:
-        """Run the whole vote. ``answer`` gives an agent's VOTE on a call at once."""
-        agent_ids, message = self.start()
-        while isinstance(message, Call):
-            for agent_id in agent_ids:
-                if self.box.accept(answer(agent_id, message)):
-                    break
-            agent_ids, message = self._advance()
-        return message
+        return None if self.ending else self._stop(error)
 
     def result(self) -> VoteResult:
         """Return the ended vote as plain data, built anew on each call."""
-        ending, roster, last = self.ending, self.roster, self.counts[-1]
+        ending, roster, cutoff = self.ending, self.roster, self.rules.hooks.cutoff
         won = ending if isinstance(ending, Result) else None
         history = [count.record() for count in self.counts]
+        paid = [vote for count in self.counts for vote in count.box.paid]
+        costs = [v.usage.cost for v in paid if v.usage and v.usage.cost is not None]
         return {
             "vote_id": self.vote_id,
             "status": won.status if won else "aborted",
@@ -160,11 +212,16 @@ class VoteMachine:
             "consensus": self.is_consensus(),
             "support": self.support / roster.total,
             "rounds": self.round,
-            "tie_broken": bool(won and last.tied),
+            "tie_broken": bool(won and self.counts[-1].tied),
+            "provisional": self.provisional,
+            "confidence": self._confidence,
+            "review": cutoff is not None and (self._confidence or 0) < cutoff,
             "reason": ending.reason if isinstance(ending, Abort) else None,
+            "detail": self._objection,
             "total_weight": roster.total_weight,
             "tallies": history[-1]["tallies"].copy(),
-            "tokens": sum(count.box.tokens for count in self.counts),
+            "tokens": sum(vote.tokens for vote in paid),
+            "cost": math.fsum(costs) if costs else None,
             "history": history,
         }
 
@@ -174,105 +231,128 @@ class VoteMachine:
         if not isinstance(ending, Result) or ending.status != "decided":
             return False
         return self.support >= roster.quota and (
-            self.box.form.kind == "number"
+            self._form.kind == "number"
             or roster.leaders(self.counts[-1].units) == [ending.winner]
         )
 
+    def _open(self, call: Call) -> Round:
+        policy = self.rules.policy(self.roster, self._form, self.rules.shortfall)
+        return Round(self.roster, self._form, call, policy)
+
     def _advance(self) -> Send:
-        try:
-            while True:
-                box = self.box
-                if not box.ask():
-                    if ending := self._close_round():
-                        break
-                    self._retry()
-                elif not (self._recorded and self._replay()):
+        """Go through waves and rounds until someone must be asked, or the vote ends."""
+        while True:
+            box = self._box
+            if box.ask():
+                if self._ledger:
+                    self._recall(self._ledger)
+                if box.pending:
                     self.calls += len(box.pending)
                     return tuple(box.pending), box.call
-        except BaseException as error:  # pylint: disable=broad-exception-caught
-            return self._fail(error)
-        return self._end(ending)
+            elif ending := self._close_round():
+                return self._end(ending)
+            else:
+                self._retry()
 
-    def _fail(self, error: BaseException) -> Send:
-        """End the vote because its aggregator, which may be anyone's code, raised."""
-        self.error = error
-        self._count()
-        return self._end(self._abort("error"))
+    def _recall(self, ledger: Ledger) -> None:
+        box = self._box
+        for vote in ledger.recall(box.call, tuple(box.pending)):
+            if (counted := box.accept(vote)) and self._observer:
+                self._observer(self._event(counted))
 
     def _count(self) -> Count:
+        """Take no more votes in this round, and count it."""
         if len(self.counts) < self.round:
-            self.box.close()
-            self.counts.append(Count(self.box))
+            self._box.pending.clear()
+            self.counts.append(Count(self._box, self.rules))
+            if self._observer:
+                for seat in self._box.skipped():
+                    agent_id = self.roster.ids[seat]
+                    skipped = Vote(self.vote_id, self.round, agent_id, cause="skipped")
+                    self._observer(self._event(skipped))
         return self.counts[-1]
-
-    def _replay(self) -> bool:
-        this_round = (vote for vote in self._recorded if vote.round == self.round)
-        return any(map(self.box.accept, this_round))
 
     def _close_round(self) -> Ending | None:
         count = self._count()
         ending = self._judge(count)
+        self.provisional |= count.is_provisional()
         if isinstance(ending, Result):
             self.support = self.rules.hooks.support(count.units, ending.winner)
+            self._confidence = self.rules.hooks.confidence(count.votes, ending.winner)
         if self._observer:
-            tallies, total = FrozenDict(count.tallies()), self.roster.total_weight
             self._observer(
                 RoundClosed(
-                    self.vote_id, self.round, tallies, total, count.tied, count.quorum
+                    vote_id=self.vote_id,
+                    round=self.round,
+                    tallies=FrozenDict(count.tallies()),
+                    total_weight=self.roster.total_weight,
+                    tied=count.tied,
+                    quorum=count.quorum,
                 )
             )
+        if not ending and self.provisional and self._patient:
+            return self._abort("cancelled")
         return ending
 
     def _judge(self, count: Count) -> Ending | None:
-        rules = self.rules
-        leaders: Sequence[Choice] = ()
+        """Apply rules 6 to 8. None sends the vote to another round."""
+        rules, outcome = self.rules, self._form.outcome
+        named: Sequence[Choice] = ()
+        self._objection = ""
         if count.quorum:
             try:
-                winner = rules.aggregator.aggregate(count.votes)
-            except NoConsensusError as error:
-                leaders = error.leaders
-            else:
-                if winner is None:
-                    raise TypeError(
-                        "aggregate() must return a winner or raise NoConsensusError"
-                    )
-                if not isinstance(winner, str) and isinstance(winner, Number):
-                    winner = plain(winner)
+                winner = outcome(rules.aggregate(count.votes))
                 return Result(self.vote_id, winner, "decided", self.round)
-        leaders = leaders or self.roster.leaders(count.units)
+            except NoConsensusError as error:
+                named, self._objection = list(map(outcome, error.leaders)), str(error)
+        leaders = named or self.roster.leaders(count.units)
         if len(leaders) > 1:
-            count.tied = tuple(self.box.form.in_order(leaders))
+            count.tied = tuple(self._form.in_order(leaders))
         if self.round < rules.max_rounds:
             return None
         if not count.quorum:
             return self._abort("no_quorum")
-        if not (rules.force and rules.hooks.may_force):
+        if not (rules.force and named):
             return self._abort("no_consensus")
-        winner = count.break_tie() if count.tied else leaders[0]
+        winner = count.break_tie() if count.tied else named[0]
         return Result(self.vote_id, winner, "forced", self.round)
 
     def _retry(self) -> None:
-        box, count = self.box, self.counts[-1]
-        self.round += 1
+        last, count = self._box.call, self.counts[-1]
         call = Retry(
-            self.vote_id,
-            box.call.options,
-            box.call.question,
-            box.call.ballot,
-            self.round,
-            FrozenDict(count.tallies()),
-            count.tied,
-            count.arguments() if count.tied else (),
-            FrozenDict(count.previous()),
+            vote_id=last.vote_id,
+            options=last.options,
+            question=last.question,
+            ballot=last.ballot,
+            round=self.round + 1,
+            tallies=FrozenDict(count.tallies()),
+            tied=count.tied,
+            arguments=count.arguments() if count.tied else (),
+            previous=FrozenDict(count.previous()),
+            data=last.data,
+            scale=last.scale,
+            may_cancel=last.may_cancel,
         )
-        self.box = BallotBox(self.rules, self.roster, box.form, call, self._observer)
+        self._box, self.round = self._open(call), call.round
         if self._observer:
             self._observer(
                 RoundOpened(self.vote_id, self.round, call.tied, call.arguments)
             )
 
+    def _event(self, vote: Vote) -> Event:
+        who = self.vote_id, self.round, vote.agent_id
+        if vote.cause:
+            return AgentMissing(*who, vote.cause, vote.detail, vote.tokens)
+        weight = self.roster.plain_weights[self.roster.seats[vote.agent_id]]
+        return VoteCast(*who, vote.vote, weight, vote.reason, vote.tokens)
+
     def _abort(self, reason: AbortReason) -> Abort:
         return Abort(self.vote_id, reason, self.round)
+
+    def _stop(self, error: BaseException | None) -> Send:
+        self.error, self.support = error, 0
+        self._count()
+        return self._end(self._abort("error" if error else "cancelled"))
 
     def _end(self, ending: Ending) -> Send:
         self.ending = ending

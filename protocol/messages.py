@@ -8,7 +8,9 @@ from msgspec import Struct
 from protocol.frozen import FrozenDict
 
 Choice = str | int | float | bool
-Cause = Literal["timeout", "error", "invalid", "abstained", "skipped"]
+Cause = Literal["timeout", "error", "invalid", "refused", "abstained", "skipped"]
+MAY_PASS = ("timeout", "error")  # the causes after which asking again may help
+Scale = tuple[float, float]  # the lowest and the highest number that counts
 BallotKind = Literal["choice", "number", "ranking", "approval"]
 LIST_BALLOTS = ("ranking", "approval")  # those on which a vote is a list of options
 AbortReason = Literal["no_quorum", "no_consensus", "cancelled", "error"]
@@ -27,6 +29,8 @@ class Call(Struct, frozen=True):
 
     ``options`` is empty when any answer will do. ``tallies``, ``tied``, ``arguments``
     and ``previous`` (each agent's counted vote) describe the round before this one.
+    ``data`` is the caller's own. ``may_cancel`` says that the round may close without
+    waiting for this answer.
     """
 
     vote_id: str
@@ -38,6 +42,9 @@ class Call(Struct, frozen=True):
     tied: tuple[Choice, ...] = ()
     arguments: tuple[Argument, ...] = ()
     previous: Mapping[str, Any] = FrozenDict()
+    data: Mapping[str, Any] = FrozenDict()
+    scale: Scale | None = None
+    may_cancel: bool = False
 
 
 class StartVote(Call, frozen=True):
@@ -48,10 +55,34 @@ class Retry(Call, frozen=True):
     """RETRY opens a later round. With ``tied`` set it is an argumentation round."""
 
 
+class Usage(Struct, frozen=True):
+    """What the requests behind one answer took. ``cost`` is None without a price."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    calls: int = 1
+
+    @property
+    def tokens(self) -> int:
+        """Input and output together."""
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost=sum(costs) if costs else None,
+            calls=self.calls + other.calls,
+        )
+
+
 class Vote(Struct, frozen=True):
     """VOTE is an agent's answer in one round, or the ``cause`` of its having none.
 
-    It carries no weight, because only the roster's counts.
+    It carries no weight, because only the roster's counts. ``reply`` is a whole reply
+    in which no vote could be read. ``down`` marks an error that every call would meet.
     """
 
     vote_id: str
@@ -62,6 +93,9 @@ class Vote(Struct, frozen=True):
     cause: Cause | None = None
     detail: str = ""
     tokens: int = 0
+    usage: Usage | None = None
+    reply: str = ""
+    down: bool = False
 
 
 class Result(Struct, frozen=True):

@@ -3,26 +3,35 @@
 from collections.abc import Iterable
 from typing import Any, Literal, NotRequired, TypedDict
 
-from protocol.messages import AbortReason, Cause, Choice
+from protocol.messages import MAY_PASS, AbortReason, Cause, Choice
 
 
-class VoteRecord(TypedDict):
+class SpendingRecord(TypedDict, total=False):
+    """What an answer took, as far as that is known."""
+
+    tokens: int
+    input_tokens: int
+    output_tokens: int
+    cost: float
+
+
+class VoteRecord(SpendingRecord):
     """One counted vote."""
 
     agent_id: str
     vote: Any
     weight: float
     reason: NotRequired[str]
-    tokens: NotRequired[int]
 
 
-class MissingRecord(TypedDict):
+class MissingRecord(SpendingRecord):
     """One agent without a counted vote."""
 
     agent_id: str
     cause: Cause
     detail: str
-    tokens: NotRequired[int]
+    reply: NotRequired[str]
+    down: NotRequired[bool]
 
 
 class RoundRecord(TypedDict):
@@ -45,10 +54,15 @@ class VoteResult(TypedDict):
     support: float
     rounds: int
     tie_broken: bool
+    provisional: bool
+    confidence: float | None
+    review: bool
     reason: AbortReason | None
+    detail: str
     total_weight: float
     tallies: dict[Choice, float]
     tokens: int
+    cost: float | None
     history: list[RoundRecord]
 
 
@@ -56,7 +70,7 @@ class NoConsensusError(Exception):
     """There is no decision.
 
     An aggregator raises it to send a vote to its next round, and may name the
-    ``leaders`` to argue over or force; by default they are the heaviest options.
+    ``leaders`` to argue over or force. If it names none, nothing is forced.
     A workflow raises it with the aborted ``result``.
     """
 
@@ -79,7 +93,21 @@ def had_outage(result: VoteResult) -> bool:
 
 
 def explain(result: VoteResult) -> str:
-    """Say in one sentence why the vote ended as it did."""
+    """Say why the vote ended as it did, and whether a failure leaves that in doubt."""
+    if not result["provisional"]:
+        return _explain_ending(result)
+    failed = dict.fromkeys(
+        missing["agent_id"]
+        for record in result["history"]
+        for missing in record["missing"]
+        if missing["cause"] in MAY_PASS
+    )
+    names = ", ".join(list(failed)[:5]) + " and others" * (len(failed) > 5)
+    doubt = f"This is provisional: {names} failed, and could have changed it."
+    return f"{_explain_ending(result)} {doubt}"
+
+
+def _explain_ending(result: VoteResult) -> str:
     rounds, winner = result["rounds"], result["winner"]
     share = f"{result['support'] * 100:.4g}% of the weight"
     if result["consensus"]:
@@ -96,7 +124,7 @@ def explain(result: VoteResult) -> str:
         return f"{winner} was forced as the leader after round {rounds}, with {share}."
     why = {
         "no_quorum": "too little weight took part",
-        "no_consensus": "no option met the panel's rule",
+        "no_consensus": result["detail"] or "no option met the panel's rule",
         "cancelled": "the vote was cancelled",
     }.get(result["reason"] or "", "the vote failed")
     return f"No decision after round {rounds}: {why}{_first_failure(result)}."

@@ -1,6 +1,8 @@
 """Who votes, with what weight, and how much weight each rule asks for."""
 
-from collections.abc import Mapping, Sequence
+import copy
+import heapq
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, TypeVar
@@ -56,9 +58,24 @@ class Roster:  # pylint: disable=too-many-instance-attributes
         except OverflowError:
             raise ValueError("the agents' weights add up to infinity") from None
         self.slack = self.total // _FLOAT_PARTS if self._rough else 0
+        self._shares = threshold, inclusive, quorum
         self.quota = self._least(threshold, inclusive)
         self.quorum = self._least(quorum, inclusive=False)
         self._costs = costs or {}
+
+    def less(self, units: int) -> "Roster":
+        """Return this roster with ``units`` left out of its total, quota and quorum."""
+        threshold, inclusive, quorum = self._shares
+        rest = copy.copy(self)
+        rest.total -= units
+        # pylint: disable=protected-access
+        rest.quota = rest._least(threshold, inclusive)
+        rest.quorum = rest._least(quorum, inclusive=False)
+        return rest
+
+    def weight_of(self, seats: Iterable[int]) -> int:
+        """Return the units that these seats hold together."""
+        return sum(map(self.units.__getitem__, seats))
 
     @cached_property
     def plain_weights(self) -> Sequence[float]:
@@ -72,6 +89,11 @@ class Roster:  # pylint: disable=too-many-instance-attributes
             if units >= floor:
                 leaders.append(option)
         return leaders
+
+    def outlasts(self, scores: Mapping[Any, int], gain: int) -> bool:
+        """Say whether the leaders stay the same if any other option gains this much."""
+        first, second, *_ = *heapq.nlargest(2, scores.values()), 0, 0
+        return not gain or first - second > gain + self.slack
 
     @cached_property
     def cheapest_first(self) -> list[int]:

@@ -1,139 +1,100 @@
-"""One round while it is open: whom to ask, which votes count, and when to stop."""
+"""One round while it is open: who has been asked, and which votes count."""
 
-from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
+
 from protocol.answers import BallotForm
-from protocol.events import AgentMissing, Event, VoteCast
-from protocol.messages import Call, Vote
-from protocol.policy import Race
+from protocol.messages import Call, Usage, Vote
+from protocol.policy import Policy
 from protocol.roster import Roster
-from protocol.rules import Rules
 
-Observer = Callable[[Event], object]
+_AGENTS_CAUSES = (None, "timeout", "error", "invalid", "refused", "abstained")
+_NO_KEY = object()  # stands in when a user's normalize returns None
 
 
-class BallotBox:  # pylint: disable=too-many-instance-attributes
-    """Collects one round's votes (rule 5).
+class Round:
+    """Collects one round's votes (rule 5), in the waves that its policy names.
 
     ``pending`` has the agents that were asked and have not answered; only they can
     vote. ``ballots`` and ``keys`` have each seat's VOTE and what it is tallied under.
+    ``absent`` has the seats that answered without a vote, and ``paid`` the VOTEs that
+    took tokens.
     """
 
     def __init__(
-        self,
-        rules: Rules,
-        roster: Roster,
-        form: BallotForm,
-        call: Call,
-        observer: Observer | None,
+        self, roster: Roster, form: BallotForm, call: Call, policy: Policy
     ) -> None:
-        self.roster, self.form, self.call = roster, form, call
-        self._rules, self._observer = rules, observer
+        self.roster, self.form, self.call, self.policy = roster, form, call, policy
         self.pending: dict[str, int] = {}
         self.ballots: list[Vote | None] = [None] * len(roster.ids)
         self.keys: list[Any] = [None] * len(roster.ids)
         self.sums: dict[Any, int] = {}
-        self.abstained = self.tokens = self._asked = 0
-        self._race = None if rules.collect == "all" else Race(rules.hooks, roster, form)
+        self.absent: dict[int, Vote] = {}
+        self.paid: list[Vote] = []
 
     def ask(self) -> bool:
         """Put the next wave of agents in ``pending``. False means the round is over."""
-        roster, race = self.roster, self._race
-        if self._asked == len(roster.ids):
-            return False
-        if race is None or self._rules.collect == "fastest":
-            self.pending, self._asked = roster.seats.copy(), len(roster.ids)
-            return True
-        needed, order = race.shortfall(), roster.cheapest_first
-        while needed > 0 and self._asked < len(order):
-            seat = order[self._asked]
-            self.pending[roster.ids[seat]] = seat
-            self._asked += 1
-            needed -= roster.units[seat]
+        ids = self.roster.ids
+        self.pending = {ids[seat]: seat for seat in self.policy.next_wave()}
         return bool(self.pending)
 
-    def accept(self, vote: Vote) -> bool:
-        """Count ``vote`` if it is due. True means the wave needs no more answers."""
+    def accept(self, vote: Vote) -> Vote | None:
+        """Count ``vote`` if it is due, and return it as it was counted."""
         seat = self.pending.pop(vote.agent_id, None)
         if seat is None:
-            return False
-        key, reason, cause, tokens = vote.vote, vote.reason, vote.cause, vote.tokens
-        units = self.roster.units[seat]
-        is_plain = key.__class__ is reason.__class__ is str and cause is None
-        is_free = tokens.__class__ is int and not tokens
+            return None
+        key = vote.vote
+        is_plain = key.__class__ is vote.reason.__class__ is str and vote.cause is None
+        is_free = vote.tokens.__class__ is int and not vote.tokens and not vote.usage
         if not (is_plain and is_free and key in self.form.labels):
             vote, key = self._check(vote)
-            self.tokens += vote.tokens
-            if vote.cause == "abstained":
-                self.abstained += units
+            if vote.tokens or vote.usage:
+                self.paid.append(vote)
         self.ballots[seat] = vote
-        if key is not None:
+        if key is None:
+            self.absent[seat] = vote
+        else:
             self.keys[seat] = key
-            sums = self.sums
-            sums[key] = sums.get(key, 0) + units
-        if self._observer:
-            self._observer(self._event(vote, seat))
-        if race := self._race:
-            race.hear(vote, key, units)
-            # A wave under "cheapest" is already paid for, so it is heard out.
-            if self._rules.collect == "fastest" and race.shortfall() <= 0:
-                self.pending.clear()
-        return not self.pending
+            self.sums[key] = self.sums.get(key, 0) + self.roster.units[seat]
+        if self.policy.hear(seat, vote, key):
+            self.pending.clear()
+        return vote
 
-    def close(self) -> None:
-        """Take no more votes. Whoever was not heard was skipped."""
-        self.pending.clear()
-        if self._observer:
-            vote_id, number = self.call.vote_id, self.call.round
-            for agent_id, ballot in zip(self.roster.ids, self.ballots):
-                if ballot is None:
-                    self._observer(
-                        AgentMissing(vote_id, number, agent_id, "skipped", "", 0)
-                    )
+    def skipped(self) -> list[int]:
+        """Return the seats that were not heard."""
+        return [seat for seat, ballot in enumerate(self.ballots) if ballot is None]
 
     def _check(self, vote: Vote) -> tuple[Vote, Any]:
-        answer, reason, cause, detail = vote.vote, vote.reason, vote.cause, vote.detail
-        head, tokens = (vote.vote_id, vote.round, vote.agent_id), vote.tokens
-        tokens = tokens if tokens.__class__ is int and tokens > 0 else 0
+        """Return a VOTE that holds only plain values, and its key if it counts."""
+        is_count = vote.tokens.__class__ is int and vote.tokens > 0
+        blank = Vote(
+            vote_id=vote.vote_id,
+            round=vote.round,
+            agent_id=vote.agent_id,
+            tokens=vote.tokens if is_count else 0,
+            usage=vote.usage if isinstance(vote.usage, Usage) else None,
+        )
         try:
-            if not isinstance(reason, str) or not isinstance(detail, str):
+            if not (isinstance(vote.reason, str) and isinstance(vote.detail, str)):
                 raise TypeError("a reason must be text")
-            if cause not in (None, "timeout", "error", "invalid", "abstained"):
-                raise ValueError(f"{cause!r} is not a cause that an agent can give")
-            if cause is None and answer is not None:
-                answer, key = self.form.read(answer)
+            if vote.cause not in _AGENTS_CAUSES:
+                raise ValueError(
+                    f"{vote.cause!r} is not a cause that an agent can give"
+                )
+            if vote.cause is None and vote.vote is not None:
+                answer, key = self.form.read(vote.vote)
                 if answer != ():
-                    key = _NO_KEY if key is None else key
-                    return Vote(*head, answer, reason, None, "", tokens), key
+                    counted = replace(blank, vote=answer, reason=vote.reason)
+                    return counted, _NO_KEY if key is None else key
         except Exception as error:  # pylint: disable=broad-exception-caught
             # The answer is the agent's own object, and may fail in any way.
-            return Vote(*head, None, "", "invalid", str(error), tokens), None
-        return (
-            Vote(*head, None, "", cause or "abstained", detail or reason, tokens),
-            None,
+            return replace(blank, cause="invalid", detail=str(error)), None
+        missing = replace(
+            blank,
+            cause=vote.cause or "abstained",
+            detail=vote.detail or vote.reason,
+            reply=vote.reply if isinstance(vote.reply, str) else "",
+            down=vote.down is True,
         )
-
-    def _event(self, vote: Vote, seat: int) -> Event:
-        if vote.cause:
-            return AgentMissing(
-                vote.vote_id,
-                vote.round,
-                vote.agent_id,
-                vote.cause,
-                vote.detail,
-                vote.tokens,
-            )
-        weight = self.roster.plain_weights[seat]
-        return VoteCast(
-            vote.vote_id,
-            vote.round,
-            vote.agent_id,
-            vote.vote,
-            weight,
-            vote.reason,
-            vote.tokens,
-        )
-
-
-_NO_KEY = object()  # stands in when a user's normalize returns None
+        return missing, None

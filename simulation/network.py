@@ -85,7 +85,7 @@ class FaultyBus:
             self._carry(agent_id, message)
         if isinstance(message, Call):
             self._after(
-                self._machine.rules.timeout, self._expire, message.round, agent_ids
+                self._machine.rules.seconds, self._expire, message.round, agent_ids
             )
         else:
             self.ended_at = self._now
@@ -103,5 +103,5 @@ class FaultyBus:
 
     def _expire(self, number: int, agent_ids: list[str]) -> None:
         machine = self._machine
-        for timeout in machine.overdue(number, agent_ids, machine.rules.timeout):
+        for timeout in machine.overdue(number, agent_ids, machine.rules.seconds):
             self._deliver(COORDINATOR, timeout, "deadline")

@@ -5,24 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from protocol.aggregators import choice, numeric, ranked
-from protocol.aggregators.base import Aggregator
-from protocol.rules import Collect
+from protocol.aggregators import AGGREGATORS
+from protocol.policy import Collect
 from simulation.schema import Strict, suggest
 
 MAX_ROUNDS = 1000
-AGGREGATORS: dict[str, type[Aggregator]] = {
-    "threshold": choice.ThresholdAggregator,
-    "majority": choice.MajorityAggregator,
-    "weighted": choice.WeightedAggregator,
-    "unanimous": choice.UnanimousAggregator,
-    "average": numeric.AverageAggregator,
-    "median": numeric.MedianAggregator,
-    "approval": ranked.ApprovalAggregator,
-    "borda": ranked.BordaAggregator,
-    "instant_runoff": ranked.InstantRunoffAggregator,
-    "schulze": ranked.SchulzeAggregator,
-}
 
 
 def _fraction(value: Any) -> Any:

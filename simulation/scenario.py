@@ -15,10 +15,10 @@ from actors.agents.rules import (
     StaticAgent,
 )
 from actors.coordinator import Coordinator
+from protocol.events import Observer
 from protocol.machine import VoteMachine
 from protocol.messages import Call, StartVote, Vote
 from protocol.results import VoteResult
-from protocol.round import Observer
 from protocol.rules import Rules
 from simulation.network import Delivery, Faults, FaultyBus
 from simulation.rules_table import RulesTable

@@ -14,7 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from consensus import Agent, Coordinator
+from consensus import Agent, Coordinator, Rules, Vote
+from protocol.machine import VoteMachine, start_vote
 
 ROOT = Path(__file__).parent.parent
 ABC = ["A", "B", "C"]
@@ -81,6 +82,22 @@ def hold(agents, options=tuple(ABC), vote_id=None, **settings):
     """Hold one vote on the virtual clock."""
     with Coordinator(agents, **settings) as coordinator:
         return run(coordinator.run_vote(options, vote_id=vote_id))
+
+
+def play(seats, options=tuple(ABC), observer=None, **settings):
+    """Hold a vote among rows like ``scripted``'s, on the state machine alone."""
+    rules = Rules(**settings)
+    panel = {f"a{number:02}": seat for number, seat in enumerate(seats)}
+    roster = rules.seat({name: seat[0] for name, seat in panel.items()})
+    machine = VoteMachine(rules, roster, start_vote(rules, "v", options, ""), observer)
+
+    def answer(name, call):
+        said = panel[name][min(call.round, len(panel[name]) - 1)]
+        failures = {"!error": "error", "!hang": "timeout", "!abstain": "abstained"}
+        return Vote("v", call.round, name, said, cause=failures.get(str(said)))
+
+    machine.play(answer)
+    return machine.result()
 
 
 def causes(result, number=1):

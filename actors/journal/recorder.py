@@ -14,7 +14,7 @@ from actors.panel import Member
 from actors.signatures import describe_rules
 from protocol.arithmetic import exact
 from protocol.events import AgentMissing, Event, RoundClosed, VoteCast
-from protocol.messages import StartVote, Vote
+from protocol.messages import Call, StartVote, Vote
 from protocol.results import VoteResult, had_outage
 from protocol.roster import Roster
 from protocol.rules import Rules
@@ -35,6 +35,17 @@ class Entry:
         self.replayed: set[tuple[int, str]] = set()
         self.error: Exception | None = None
         self.on_failure: Callable[[], None] | None = None
+
+    def recall(self, call: Call, agent_ids: Sequence[str]) -> list[Vote]:
+        """Return the recorded votes of this round."""
+        return [
+            v
+            for v in self.recorded
+            if v.round == call.round and v.agent_id in agent_ids
+        ]
+
+    def record(self, call: Call, vote: Vote) -> None:
+        """Do nothing, for the journal hears of each vote as an event."""
 
 
 class Journal:

@@ -1,9 +1,10 @@
 """Aggregators for votes that are numbers."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from protocol.aggregators.base import Aggregator, CountedVote, Votes
+from protocol.aggregators.base import Aggregator, Votes
 from protocol.arithmetic import Weight, check_weight, exact, weighted_average
 from protocol.results import NoConsensusError
 
@@ -20,8 +21,8 @@ class _NumericAggregator(Aggregator):
         """Return the one number that stands for all those cast."""
         raise NotImplementedError
 
-    def aggregate(self, votes: Sequence[CountedVote]) -> float:
-        votes = Votes.of(votes)
+    def aggregate(self, votes: Sequence[Any]) -> float:
+        votes = Votes.of(votes, self.ballot)
         centre = self.centre(votes)
         if (
             self.tolerance is None
@@ -30,9 +31,19 @@ class _NumericAggregator(Aggregator):
             return centre
         raise NoConsensusError("the numbers are too far apart", leaders=(centre,))
 
+    def is_settled(self, votes: Votes, seats: Sequence[int]) -> bool:
+        units, centre = votes.roster.weight_of(seats), self.centre(votes)
+        if not units:
+            return True
+        # The centre can move no further than it does when they all go to one extreme.
+        for extreme in (-sys.float_info.max, sys.float_info.max):
+            sums = {**votes.sums, extreme: votes.sums.get(extreme, 0) + units}
+            if self.centre(Votes(votes.roster, (), (), sums)) != centre:
+                return False
+        near = self.support(votes.sums, centre)
+        return self.tolerance is None or not near < votes.roster.quota <= near + units
+
     def support(self, tallies: Mapping[Any, int], winner: Any) -> int:
-        if not isinstance(winner, (int, float)):
-            return 0
         centre, reach = exact(winner), exact(self.tolerance or 0)
         # Rounded as the votes were, so that one exactly on the edge is inside.
         low, high = float(centre - reach), float(centre + reach)

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
-from protocol.aggregators.base import Aggregator, CountedVote, Votes, untied
+from protocol.aggregators.base import Aggregator, Votes, untied
 from protocol.messages import Choice
 
 _MAX_RUNOFFS = 2000
@@ -14,13 +15,20 @@ class ApprovalAggregator(Aggregator):
 
     ballot = "approval"
 
-    def aggregate(self, votes: Sequence[CountedVote]) -> Choice:
-        votes = Votes.of(votes)
+    def aggregate(self, votes: Sequence[Any]) -> Choice:
+        votes = Votes.of(votes, self.ballot)
+        return votes.sole_leader(self._scores(votes))
+
+    def is_settled(self, votes: Votes, seats: Sequence[int]) -> bool:
+        return votes.roster.outlasts(self._scores(votes), votes.roster.weight_of(seats))
+
+    @staticmethod
+    def _scores(votes: Votes) -> dict[Choice, int]:
         scores = dict.fromkeys(votes.options, 0)
         for approved, units in votes.sums.items():
             for option in approved:
                 scores[option] += units
-        return votes.sole_leader(scores)
+        return scores
 
 
 class BordaAggregator(Aggregator):
@@ -28,13 +36,21 @@ class BordaAggregator(Aggregator):
 
     ballot = "ranking"
 
-    def aggregate(self, votes: Sequence[CountedVote]) -> Choice:
-        votes = Votes.of(votes)
+    def aggregate(self, votes: Sequence[Any]) -> Choice:
+        votes = Votes.of(votes, self.ballot)
+        return votes.sole_leader(self._scores(votes))
+
+    def is_settled(self, votes: Votes, seats: Sequence[int]) -> bool:
+        most = votes.roster.weight_of(seats) * (len(votes.options) - 1)
+        return votes.roster.outlasts(self._scores(votes), most)
+
+    @staticmethod
+    def _scores(votes: Votes) -> dict[Choice, int]:
         scores = dict.fromkeys(votes.options, 0)
         for ranking, units in votes.sums.items():
             for place, option in enumerate(ranking, 1):
                 scores[option] += units * (len(scores) - place)
-        return votes.sole_leader(scores)
+        return scores
 
 
 class InstantRunoffAggregator(Aggregator):
@@ -47,8 +63,8 @@ class InstantRunoffAggregator(Aggregator):
 
     ballot = "ranking"
 
-    def aggregate(self, votes: Sequence[CountedVote]) -> Choice:
-        votes = Votes.of(votes)
+    def aggregate(self, votes: Sequence[Any]) -> Choice:
+        votes = Votes.of(votes, self.ballot)
         slack = votes.roster.slack
         winners: set[Choice] = set()
         fields = [frozenset(votes.options)]
@@ -70,6 +86,23 @@ class InstantRunoffAggregator(Aggregator):
                         fields.append(rest)  # pylint: disable=modified-iterating-list
         return untied(list(winners))
 
+    def is_settled(self, votes: Votes, seats: Sequence[int]) -> bool:
+        units = votes.roster.weight_of(seats)
+        reach, field = units + votes.roster.slack, frozenset(votes.options)
+        while units:
+            firsts = self._first_choices(votes, field)
+            if 2 * max(firsts.values()) > firsts.total() + reach:
+                break
+            # The same option must be dropped next, after any that only they put first.
+            lightest, *others = sorted(firsts, key=firsts.__getitem__)
+            if (
+                firsts[lightest] <= reach
+                or firsts[others[0]] - firsts[lightest] <= reach
+            ):
+                return False
+            field = frozenset(others)
+        return True
+
     @staticmethod
     def _first_choices(votes: Votes, field: frozenset[Choice]) -> Counter[Choice]:
         firsts: Counter[Choice] = Counter()
@@ -86,8 +119,38 @@ class SchulzeAggregator(Aggregator):
 
     ballot = "ranking"
 
-    def aggregate(self, votes: Sequence[CountedVote]) -> Choice:
-        votes = Votes.of(votes)
+    def aggregate(self, votes: Sequence[Any]) -> Choice:
+        votes = Votes.of(votes, self.ballot)
+        places, margins = self._margins(votes)
+        every = range(len(places))
+        path = [[max(margin, 0) for margin in row] for row in margins]
+        for via in every:
+            for a in every:
+                if first := path[a][via]:
+                    legs = zip(path[a], path[via])
+                    path[a] = [max(old, min(first, leg)) for old, leg in legs]
+        slack = votes.roster.slack
+        unbeaten = [
+            option
+            for option, a in places.items()
+            if all(path[a][b] + slack >= path[b][a] for b in every)
+        ]
+        return untied(unbeaten)
+
+    def is_settled(self, votes: Votes, seats: Sequence[int]) -> bool:
+        """Say so of an option that would still beat each other one head to head."""
+        units = votes.roster.weight_of(seats)
+        places, margins = self._margins(votes)
+        for option, a in places.items():
+            over_unlisted = sum(n for order, n in votes.sums.items() if option in order)
+            narrowest = min([over_unlisted, *margins[a][:a], *margins[a][a + 1 :]])
+            if narrowest > units + votes.roster.slack:
+                return True
+        return not units
+
+    @staticmethod
+    def _margins(votes: Votes) -> tuple[dict[Choice, int], list[list[int]]]:
+        """Return each listed option's place, and by how much it beats each other."""
         # The work is cubic, and an option that nobody lists can neither win nor matter.
         named = dict.fromkeys(option for ranking in votes.sums for option in ranking)
         places = {option: place for place, option in enumerate(named)}
@@ -102,16 +165,4 @@ class SchulzeAggregator(Aggregator):
                 for b in order[:rank]:
                     above[a][b] += units
         prefer = [[listed[a] - above[a][b] for b in every] for a in every]
-        path = [[max(prefer[a][b] - prefer[b][a], 0) for b in every] for a in every]
-        for via in every:
-            for a in every:
-                if first := path[a][via]:
-                    legs = zip(path[a], path[via])
-                    path[a] = [max(old, min(first, leg)) for old, leg in legs]
-        slack = votes.roster.slack
-        unbeaten = [
-            option
-            for option, a in places.items()
-            if all(path[a][b] + slack >= path[b][a] for b in every)
-        ]
-        return untied(unbeaten)
+        return places, [[prefer[a][b] - prefer[b][a] for b in every] for a in every]

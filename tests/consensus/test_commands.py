@@ -69,7 +69,7 @@ def test_text_stays_text_in_the_terminal_and_the_page(command):
             "rules: threshold must be between 0 and 1",
         ),
         ('[rules]\naggregator = "mean"\n' + STATIC, "rules: aggregator: unknown"),
-        ('[rules]\ncollect = "x"\n' + STATIC, "collect: should be 'all', 'fastest' or"),
+        ('[rules]\ncollect = "x"\n' + STATIC, "collect: should be 'all', 'fastest'"),
         ("", "agents: missing"),
         ("[[agents]", "not valid TOML"),
         (judges("127.0.0.1:1"), "base_url must start with http"),

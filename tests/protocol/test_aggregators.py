@@ -23,6 +23,10 @@ from tests.kit import causes, hold, outcome, scripted
 CITIES = [(42, "MNCK"), (26, "NCKM"), (15, "CKNM"), (17, "KCNM")]
 
 
+def raise_(error):
+    raise error
+
+
 def _ranked(profile):
     return scripted(*((weight, list(order)) for weight, order in profile))
 
@@ -137,6 +141,9 @@ def test_a_subclass_that_decides_its_own_way_hears_everyone():
     [
         (lambda votes: 1 / 0, ZeroDivisionError),
         (lambda votes: None, TypeError),
+        (lambda votes: votes[0], TypeError),
+        (lambda votes: "Z", ValueError),
+        (lambda votes: raise_(NoConsensusError(leaders=["Z"])), ValueError),
         (lambda votes: next(iter(())), RuntimeError),
     ],
 )
@@ -174,3 +181,34 @@ def test_a_mixin_that_decides_its_own_way_hears_everyone():
         ]
         == "C"
     )
+
+
+def test_built_in_aggregators_take_plain_answers():
+    assert MajorityAggregator().aggregate(["A", "B", "A"]) == "A"
+    assert UnanimousAggregator().aggregate(["A", "A"]) == "A"
+    assert WeightedAggregator([5, 3, 1]).aggregate(["A", "B", "B"]) == "A"
+    assert AverageAggregator().aggregate([1, "2", None, 6]) == 3
+    assert BordaAggregator().aggregate([["yes", "no"], "no", ["no", "yes"]]) == "no"
+
+
+def test_a_veto_is_never_forced_and_its_text_is_kept():
+    veto = SimpleNamespace(
+        aggregate=lambda _: raise_(NoConsensusError("legal objects"))
+    )
+    result = hold(scripted((9, "A"), (1, "B")), aggregator=veto)
+    assert outcome(result) == ("aborted", None, 3)
+    assert (result["reason"], result["detail"]) == ("no_consensus", "legal objects")
+
+
+def test_a_leader_that_an_aggregator_names_is_forced():
+    unsure = NoConsensusError("too close", leaders=["B"])
+    aggregator = SimpleNamespace(aggregate=lambda _: raise_(unsure))
+    result = hold(scripted((9, "A"), (1, "B")), aggregator=aggregator)
+    assert (outcome(result), result["detail"]) == (("forced", "B", 3), "too close")
+
+
+def test_a_number_counts_only_on_the_scale():
+    agents = scripted((1, 8.5), (1, 85), (1, 10), (1, 1))
+    result = hold(agents, None, aggregator="average", scale=(1, 10))
+    assert (result["winner"], causes(result)) == (6.5, {"a1": "invalid"})
+    assert agents[0].calls[0].scale == (1, 10)
