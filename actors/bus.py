@@ -1,5 +1,6 @@
 """The publish/subscribe bus, and the topics that a panel uses on it."""
 
+import asyncio
 import inspect
 import threading
 from collections.abc import Callable, Iterable
@@ -9,7 +10,8 @@ from weakref import WeakValueDictionary
 
 import pykka
 
-from actors.runtime.mailbox import Dispatcher, Handler, handler_for
+from actors.failures import log_failure
+from actors.runtime.mailbox import Dispatcher, Handler, LightActor, Mailbox
 
 Subscriber = Handler | pykka.ActorRef[Any]
 
@@ -36,16 +38,37 @@ class Topics:
         return f"{self.panel}/agent/{agent_id}"
 
 
+class _Listener(LightActor):
+    """Gives a plain function an inbox."""
+
+    def __init__(self, dispatcher: Dispatcher, function: Handler) -> None:
+        super().__init__(dispatcher)
+        self._function = function
+
+    def on_receive(self, message: Any) -> None:
+        try:
+            self._function(message)
+        # pylint: disable-next=broad-exception-caught
+        except (Exception, asyncio.CancelledError) as error:
+            log_failure(self._function, error)
+
+
 class Bus:
-    """Delivers each message to its topic's subscribers, in order, from any thread."""
+    """Puts each message in the inboxes of its topic's subscribers, from any thread.
+
+    A pickled or copied bus is a new one, without subscribers.
+    """
 
     def __init__(self) -> None:
         self.dispatcher = Dispatcher()
-        self._handlers: dict[str, tuple[Handler, ...]] = {}
+        self._subscribers: dict[str, tuple[LightActor, ...]] = {}
         self._lock = threading.RLock()
         self._panels: WeakValueDictionary[str, pykka.ActorRef[Any]] = (
             WeakValueDictionary()
         )
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Bus, ()
 
     def subscribe(self, topic: str, subscriber: Subscriber) -> Callable[[], None]:
         """Subscribe an actor or a function, and return the function that undoes it.
@@ -53,45 +76,43 @@ class Bus:
         A function runs on whichever thread is delivering, and must not block. If it
         raises, that is logged and nobody else is affected.
         """
-        handler: Handler
+        actor: LightActor
         ref: Any = subscriber
 
         def unsubscribe() -> None:
-            self.detach(topic, handler)
+            self.detach(topic, actor)
 
-        def tell(message: Any) -> None:
+        def forward(message: Any) -> None:
             try:
                 ref.tell(message)
             except pykka.ActorDeadError:
                 unsubscribe()
 
         if isinstance(subscriber, pykka.ActorRef):
-            handler = handler_for(ref, self.dispatcher) or tell
+            actor = self._own_actor(ref) or _Listener(self.dispatcher, forward)
         elif callable(subscriber) and not inspect.iscoroutinefunction(subscriber):
-            handler = subscriber
+            actor = _Listener(self.dispatcher, subscriber)
         else:
             raise TypeError(
                 "subscriber must be an ActorRef or a plain function; "
                 "async code can use stream()"
             )
-        self.attach(topic, handler)
+        self.attach(topic, actor)
         return unsubscribe
 
-    def attach(self, topic: str, handler: Handler) -> None:
-        """Add a handler to a topic, unchecked."""
+    def attach(self, topic: str, actor: LightActor) -> None:
+        """Subscribe an actor of this bus's dispatcher, and keep it alive."""
         with self._lock:
-            self._handlers[topic] = (*self._handlers.get(topic, ()), handler)
+            self._subscribers[topic] = (*self._subscribers.get(topic, ()), actor)
 
-    def detach(self, topic: str, handler: Handler) -> None:
-        """Take a handler off a topic, if it is there."""
+    def detach(self, topic: str, actor: LightActor) -> None:
+        """Take an actor off a topic, if it is there."""
         with self._lock:
-            handlers = list(self._handlers.get(topic, ()))
-            if handler in handlers:
-                handlers.remove(handler)
-                if handlers:
-                    self._handlers[topic] = tuple(handlers)
-                else:
-                    del self._handlers[topic]
+            others = (a for a in self._subscribers.get(topic, ()) if a is not actor)
+            if remaining := tuple(others):
+                self._subscribers[topic] = remaining
+            else:
+                self._subscribers.pop(topic, None)
 
     def claim(self, panel: str, coordinator: pykka.ActorRef[Any]) -> bool:
         """Give a panel's name to a coordinator, unless a living one has it."""
@@ -104,14 +125,19 @@ class Bus:
 
     def has_subscribers(self, topic: str) -> bool:
         """Say whether anyone would hear a message on ``topic``."""
-        return topic in self._handlers
+        return topic in self._subscribers
 
     def publish(self, topic: str, message: Any) -> None:
         """Send ``message`` to everyone now subscribed to ``topic``."""
-        if handlers := self._handlers.get(topic):
-            self.dispatcher.post(handlers, message)
+        if actors := self._subscribers.get(topic):
+            self.dispatcher.send(actors, message)
 
     def publish_all(self, topics: Iterable[str], message: Any) -> None:
         """Send one message on many topics."""
-        found = filter(None, map(self._handlers.get, topics))
-        self.dispatcher.post(list(chain.from_iterable(found)), message)
+        found = filter(None, map(self._subscribers.get, topics))
+        self.dispatcher.send(chain.from_iterable(found), message)
+
+    def _own_actor(self, ref: pykka.ActorRef[Any]) -> LightActor | None:
+        inbox = ref.actor_inbox
+        actor = inbox.actor() if isinstance(inbox, Mailbox) else None
+        return actor if actor and actor.dispatcher is self.dispatcher else None

@@ -1,46 +1,52 @@
-"""The facade over the actors: hold a vote from async or plain code."""
+"""The facade over the actors: it checks a request, sends it and waits."""
 
 import asyncio
+import contextlib
 import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, InvalidStateError
 from fractions import Fraction
 from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Self
 
 from actors.agents.base import Agent
+from actors.asking import Asker
 from actors.bus import Bus, Subscriber, Topics
-from actors.coordinator_actor import OpenVote
-from actors.panel import Panel
-from actors.runtime.scope import Scope, running_loop, spare
+from actors.coordinator_actor import Clock, CoordinatorActor, Outcome, Request
+from actors.panel import Panel, Seating
+from actors.runtime.scope import Scope, running_loop
+from actors.runtime.spare import spare
 from actors.runtime.threads import hand_to
 from actors.stream import EventStream
 from protocol.arithmetic import Weight, exact
-from protocol.events import Event, Observer
-from protocol.machine import VoteMachine, start_vote
-from protocol.messages import Abort, StartVote
+from protocol.frozen import FrozenDict
+from protocol.machine import start_vote
+from protocol.messages import StartVote
 from protocol.results import VoteResult
 from protocol.rules import Rules
 
 if TYPE_CHECKING:
-    from actors.journal.recorder import Journal
+    from actors.journal.store import Journal
 
-Outcome = VoteResult | BaseException
 Options = Iterable[Any] | None
+Data = Mapping[str, Any] | None
+Weights = Mapping[str, Weight] | None
 
 
 class Coordinator:
     """Holds votes among ``agents``: any number at once, from any loops and threads.
 
-    ``Rules`` explains the settings from ``threshold`` to ``normalize``.
-    ``journal`` is a SQLite file that records each vote so that it can be resumed.
+    ``settings``, and those from ``threshold`` to ``timeout``, are the fields of ``Rules``.
+    ``journal`` is a SQLite file that keeps each answer, so that a vote can be resumed.
     ``bus`` and ``name`` put the panel on a bus that others share.
+    ``clock(seconds, callback)`` keeps the deadlines in a host model's time.
     """
 
-    _journal: "Journal | None" = None
+    _actor: CoordinatorActor | None = None
 
     def __init__(  # pylint: disable=too-many-arguments
         self,
@@ -53,6 +59,7 @@ class Coordinator:
         journal: str | os.PathLike[str] | None = None,
         bus: Bus | None = None,
         name: str | None = None,
+        clock: Clock | None = None,
         **settings: Any,
     ) -> None:
         self.rules = Rules(
@@ -62,34 +69,28 @@ class Coordinator:
             timeout=timeout,
             **settings,
         )
-        self.bus = bus or Bus()
+        if clock is not None and not callable(clock):
+            raise TypeError("clock must be a function of (seconds, callback)")
+        self.bus, self._clock = bus or Bus(), clock
         self.topics = Topics(_new_id() if name is None else name)
-        self._lock = threading.RLock()
-        self._released = threading.Condition(self._lock)
-        self._closed = False
-        if journal is not None:
-            # pylint: disable-next=import-outside-toplevel,redefined-outer-name
-            from actors.journal.recorder import Journal
-
-            self._journal = Journal(journal, self.rules)
-        try:
-            self._panel = Panel(agents, self.rules, self.bus, self.topics)
-        except BaseException:
-            if self._journal:
-                self._journal.close()
-            raise
-        if self._journal:
-            self.bus.attach(self.topics.events, self._journal.record)
+        self._panel = Panel(agents, self.rules)
+        self._subscribers: dict[Callable[[], None], Subscriber] = {}
+        self._lock, self._closed = threading.RLock(), False
+        self.seating()  # a bad roster is refused before any file is made
+        self.journal = None if journal is None else _open_journal(journal)
+        self._ready()
 
     @property
     def agents(self) -> list[Agent]:
         """The agents, in roster order."""
-        return [member.agent for member in list(self._panel.members.values())]
+        return list(self._panel.agents.values())
 
     @property
-    def weights(self) -> dict[str, Weight]:
-        """Each agent's weight by its id."""
-        return {name: m.weight for name, m in list(self._panel.members.items())}
+    def weights(self) -> Mapping[str, Weight]:
+        """Each agent's weight by its id. To change one, assign to ``agent.weight``."""
+        with self._lock:
+            own, fitted = self._panel.weights(), self.rules.fitted
+        return FrozenDict(fitted.weigh(own) if fitted else own)
 
     @property
     def total_weight(self) -> int | float | Fraction:
@@ -99,11 +100,6 @@ class Coordinator:
         if any(isinstance(weight, float) for weight in weights):
             return float(total)
         return total.numerator if total.denominator == 1 else total
-
-    @property
-    def journalled(self) -> bool:
-        """Whether votes are recorded in a journal."""
-        return self._journal is not None
 
     def add_agent(self, agent: Agent) -> None:
         """Seat an agent from the next vote on."""
@@ -124,24 +120,46 @@ class Coordinator:
 
     def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
         """Hand ``subscriber`` the events of later votes; see ``Bus.subscribe``."""
-        return self.bus.subscribe(self.topics.events, subscriber)
+        leave_bus = self.bus.subscribe(self.topics.events, subscriber)
+        subscribers = self._subscribers
+        subscribers[leave_bus] = subscriber
+
+        def unsubscribe() -> None:
+            subscribers.pop(leave_bus, None)
+            leave_bus()
+
+        return unsubscribe
 
     async def run_vote(
-        self, options: Options = None, question: str = "", vote_id: str | None = None
+        self,
+        options: Options = None,
+        question: str = "",
+        vote_id: str | None = None,
+        data: Data = None,
+        weights: Weights = None,
     ) -> VoteResult:
-        """Hold a vote and return its result. ``options=None`` takes any answer."""
-        outcome, cancel = self._begin(self._call(options, question, vote_id), None)
+        """Hold a vote and return its result. ``options=None`` takes any answer.
+
+        Agents see ``data`` as ``call.data``. ``weights`` hold for this vote alone.
+        """
+        call = self._call(options, question, vote_id, data)
+        outcome, scope = self.submit(call, self.seating(weights))
         try:
             return await outcome
         except BaseException:
-            cancel()
+            scope.cancel()
             raise
 
     def decide(
-        self, options: Options = None, question: str = "", vote_id: str | None = None
+        self,
+        options: Options = None,
+        question: str = "",
+        vote_id: str | None = None,
+        data: Data = None,
+        weights: Weights = None,
     ) -> VoteResult:
         """Do as ``run_vote`` does, from synchronous code."""
-        call = self._call(options, question, vote_id)
+        call = self._call(options, question, vote_id, data)
         if self.bus.dispatcher.is_draining_here():
             raise RuntimeError(
                 "decide() cannot wait inside a subscriber of its own bus"
@@ -151,36 +169,88 @@ class Coordinator:
                 "an async agent must await run_vote(), not call decide()"
             )
         outcomes: SimpleQueue[Outcome] = SimpleQueue()
-        cancel = self._open(call, Scope(), None, outcomes.put)
+        scope = self._send(call, self.seating(weights), None, outcomes.put)
         try:
             outcome = outcomes.get()
         except BaseException:
-            cancel()
+            scope.cancel()
             raise
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome
 
     def stream(
-        self, options: Options = None, question: str = "", vote_id: str | None = None
+        self,
+        options: Options = None,
+        question: str = "",
+        vote_id: str | None = None,
+        data: Data = None,
+        weights: Weights = None,
     ) -> EventStream:
         """Hold a vote and yield its events. Leaving the loop early cancels it."""
-        return EventStream(partial(self._begin, self._call(options, question, vote_id)))
+        call = self._call(options, question, vote_id, data)
+        return EventStream(partial(self.submit, call, self.seating(weights)))
+
+    def start(
+        self,
+        options: Options = None,
+        question: str = "",
+        vote_id: str | None = None,
+        data: Data = None,
+        weights: Weights = None,
+    ) -> Future[VoteResult]:
+        """Open a vote without waiting for it. Cancelling the Future cancels the vote."""
+        call, seating = self._call(options, question, vote_id, data), self.seating(
+            weights
+        )
+        for name, agent in seating.agents.items() if self._clock else ():
+            if not Asker(agent).is_instant:
+                raise TypeError(
+                    f"agent {name!r} would answer in real time while the clock ran on; "
+                    "make it a RuleAgent, or wait for it with decide()"
+                )
+        future: Future[VoteResult] = Future()
+        scope = self._send(call, seating, None, partial(self._resolve, future))
+        future.add_done_callback(
+            lambda _: scope.cancel() if future.cancelled() else None
+        )
+        return future
+
+    def seating(self, weights: Weights = None) -> Seating:
+        """Return the roster and the agents that the next vote would have."""
+        with self._lock:
+            return self._panel.seating(weights)
+
+    def submit(
+        self, call: StartVote, seating: Seating, **more: Any
+    ) -> tuple[asyncio.Future[VoteResult], Scope]:
+        """Send a checked call from the running loop. ``more`` are fields of ``Request``."""
+        loop = asyncio.get_running_loop()
+        outcome: asyncio.Future[VoteResult] = loop.create_future()
+        return outcome, self._send(
+            call, seating, loop, partial(_settle, outcome), **more
+        )
 
     def close(self) -> None:
         """Cancel open votes and stop the actors. Garbage collection does so too."""
         with self._lock:
             self._closed = True
-        self._panel.stop()
-        if self._journal:
-            self._journal.close()
-            # Behind the ballots that are still on their way to it.
-            detach = partial(self.bus.detach, self.topics.events)
-            self.bus.dispatcher.post((detach,), self._journal.record)
+        if self._actor:
+            self._actor.stop()
 
     def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
-        if hasattr(self, "_panel") and not is_finalizing():
+        if self._actor and not is_finalizing():
             self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = vars(self) | {"_subscribers": list(self._subscribers.values())}
+        return {name: state[name] for name in state.keys() - {"_actor", "_lock"}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The actors wait for the first vote: the agents may not be whole yet.
+        vars(self).update(state, _lock=threading.RLock(), _subscribers={})
+        for subscriber in state["_subscribers"]:
+            self.subscribe(subscriber)
 
     def __enter__(self) -> Self:
         return self
@@ -194,107 +264,65 @@ class Coordinator:
     async def __aexit__(self, *_: object) -> None:
         self.close()
 
-    def _call(self, options: Options, question: str, vote_id: str | None) -> StartVote:
+    def _call(
+        self, options: Options, question: str, vote_id: str | None, data: Data
+    ) -> StartVote:
         vote_id = _new_id() if vote_id is None else vote_id
-        return start_vote(self.rules, vote_id, options, question)
+        return start_vote(self.rules, vote_id, options, question, data)
 
-    def _begin(
-        self, call: StartVote, listener: Observer | None
-    ) -> tuple[asyncio.Future[VoteResult], Callable[[], None]]:
-        loop = asyncio.get_running_loop()
-        outcome: asyncio.Future[VoteResult] = loop.create_future()
-        return outcome, self._open(
-            call, Scope(loop), listener, partial(_settle, outcome)
-        )
-
-    def _open(
-        self,
-        call: StartVote,
-        scope: Scope,
-        listener: Observer | None,
-        deliver: Callable[[Outcome], None],
-    ) -> Callable[[], None]:
-        """Start a vote that ends by calling ``deliver``; return what cancels it."""
-        panel, post = self._panel, self.bus.dispatcher.post
+    def _ready(self) -> CoordinatorActor:
+        """Return the actor, which is a new one after pykka's stop_all()."""
         with self._lock:
-            if call.vote_id in panel.scopes:
-                self._outwait(call.vote_id)
             if self._closed:
                 raise RuntimeError("this coordinator is closed")
-            actor = panel.ready()
-            seating, entry = actor.seating, None
-            if self._journal:
-                entry = self._journal.begin(call, seating.roster, panel.members)
-            if not (entry and entry.result):
-                panel.scopes[call.vote_id] = scope
-        if entry and entry.result:
-            deliver(entry.result)
-            return _nothing
-        observer = _both(actor.observer(), listener)
-        machine = VoteMachine(self.rules, seating.roster, call, observer, entry)
-        vote = OpenVote(machine, seating, scope, partial(self._finish, deliver))
+            if not self._actor or self._actor.actor_stopped.is_set():
+                self._actor = CoordinatorActor(
+                    self.bus,
+                    self.topics,
+                    self.seating(),
+                    self.rules,
+                    self._clock,
+                    self.journal,
+                )
+                self._actor.launch()
+            return self._actor
 
-        def cancel() -> None:
-            scope.cancelled = True
-            post((actor.cancel,), vote)
-
-        if entry:
-            entry.on_failure = cancel
+    def _send(
+        self,
+        call: StartVote,
+        seating: Seating,
+        loop: asyncio.AbstractEventLoop | None,
+        deliver: Callable[[Outcome], object],
+        **more: Any,
+    ) -> Scope:
+        actor = self._ready()
+        scope = actor.new_scope(loop)
         try:
-            if scope.loop or panel.instant:
-                post((actor.on_receive,), vote)
-            else:  # one hop to the spare loop, where each agent would need its own
-                scope.later(0, post, (actor.on_receive,), vote)
-        except BaseException:  # Ctrl-C while this thread was delivering
-            cancel()
+            actor.tell(Request(call, seating, scope, deliver, **more))
+        except BaseException:  # an interrupt, while this thread was delivering
+            scope.cancel()
             raise
-        return cancel
+        return scope
 
-    def _outwait(self, vote_id: str) -> None:
-        """Let a cancelled vote, which another thread is still ending, give up its id."""
-        scopes = self._panel.scopes
-        if (
-            scopes[vote_id].is_abandoned()
-            and not self.bus.dispatcher.is_draining_here()
-        ):
-            self.bus.publish(self.topics.coordinator, Abort(vote_id, "cancelled", 0))
-            self._released.wait_for(lambda: vote_id not in scopes, timeout=1)
-        if vote_id in scopes:
-            raise ValueError(f"vote_id {vote_id!r} is already running")
+    def _resolve(self, future: Future[VoteResult], outcome: Outcome) -> None:
+        """Complete ``future``. As a method, this keeps the coordinator from collection."""
+        with contextlib.suppress(InvalidStateError):  # it was cancelled
+            if isinstance(outcome, BaseException):
+                future.set_exception(outcome)
+            else:
+                future.set_result(outcome)
 
-    def _finish(self, deliver: Callable[[Outcome], None], vote: OpenVote) -> None:
-        machine = vote.machine
-        outcome: Outcome
-        try:
-            outcome = machine.result()
-            if self._journal:
-                outcome = self._journal.finish(outcome)
-        except BaseException as error:  # pylint: disable=broad-exception-caught
-            outcome = error
-        with self._lock:
-            self._panel.release(machine.vote_id)
-            self._released.notify_all()
-        deliver(machine.error or outcome)
+
+def _open_journal(path: str | os.PathLike[str]) -> "Journal":
+    # pylint: disable-next=import-outside-toplevel,redefined-outer-name
+    from actors.journal.store import Journal  # with sqlite3, slow to load
+
+    return Journal(path)
 
 
 def _new_id() -> str:
     # Ids that sort by time keep a journal's index cheap to append to.
     return f"{time.time_ns():x}{os.urandom(6).hex()}"
-
-
-def _nothing() -> None:
-    pass
-
-
-def _both(first: Observer | None, second: Observer | None) -> Observer | None:
-    if not (first and second):
-        return first or second
-
-    def observe(event: Event) -> None:
-        first(event)
-        second(event)
-
-    return observe
 
 
 def _settle(future: asyncio.Future[VoteResult], outcome: Outcome) -> None:
@@ -304,7 +332,7 @@ def _settle(future: asyncio.Future[VoteResult], outcome: Outcome) -> None:
     elif future.done():
         return
     elif isinstance(outcome, StopIteration):  # the one error that a Future cannot hold
-        future.set_exception(RuntimeError("the aggregator raised StopIteration"))
+        future.set_exception(RuntimeError("the vote's code raised StopIteration"))
     elif isinstance(outcome, BaseException):
         future.set_exception(outcome)
     else:

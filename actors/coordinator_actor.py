@@ -1,46 +1,97 @@
-"""The actor that drives one state machine for each open vote, and keeps the deadlines."""
+"""The actor that owns each open vote: its state machine, its deadlines and its journal."""
 
-import math
+import asyncio
+import weakref
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import Context
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from actors.bus import Bus, Topics
 from actors.failures import log_failure
+from actors.panel import Seating
 from actors.runtime.mailbox import LightActor
 from actors.runtime.scope import Job, Scope
+from actors.voters import Addresses, Voters
 from protocol.arithmetic import Weight, check_weights
-from protocol.events import Observer
+from protocol.events import Event, Observer
 from protocol.machine import Send, VoteMachine, start_vote
 from protocol.messages import Abort, Call, StartVote, Vote
-from protocol.roster import Roster, check_agent_id
+from protocol.results import VoteResult
+from protocol.roster import check_agent_id
 from protocol.rules import Rules
 
+if TYPE_CHECKING:
+    from actors.journal.entry import Entry
+    from actors.journal.store import Journal
 
-class Seating(NamedTuple):
-    """A roster, each agent's topic, and the deadlines of those who have their own."""
-
-    roster: Roster
-    topics: Mapping[str, str]
-    timeouts: Mapping[str, float]
+Outcome = VoteResult | BaseException
+Clock = Callable[[float, Callable[[], object]], object]  # calls back after some seconds
 
 
-class OpenVote:
-    """A vote to run. ``done`` is called once its ending has been delivered."""
+class Request(Struct, frozen=True):
+    """Asks for a vote. ``deliver`` gets its outcome once the agents have heard it.
 
-    __slots__ = ("machine", "seating", "scope", "done", "timers", "wave")
+    ``listener`` hears this vote's events. An ``entry`` is used in place of the
+    coordinator's own journal. ``VoteMachine`` explains ``patient``.
+    """
 
-    def __init__(
-        self,
-        machine: VoteMachine,
-        seating: Seating,
-        scope: Scope,
-        done: Callable[["OpenVote"], object],
-    ) -> None:
-        self.machine, self.seating = machine, seating
-        self.scope, self.done = scope, done
-        self.timers: list[Job | None] = []
-        self.wave: Send | None = None
+    call: StartVote
+    seating: Seating
+    scope: Scope
+    deliver: Callable[[Outcome], object]
+    listener: Observer | None = None
+    entry: "Entry | None" = None
+    patient: bool = False
+
+
+@dataclass(slots=True)
+class _OpenVote:
+    request: Request
+    machine: VoteMachine
+    addresses: Addresses
+    entry: "Entry | None"
+    context: Context  # the caller's, in which each agent is asked
+    wave: Send | None = None
+    timers: list[Job | None] = field(default_factory=list)
+    error: BaseException | None = None
+
+
+# What the actor tells itself. Each names its vote by the scope, since an id is used again.
+
+
+class _Begin(Struct, frozen=True):
+    scope: Scope
+
+
+class _StartClock(Struct, frozen=True):
+    scope: Scope
+    wave: Send
+
+
+class _Deadline(Struct, frozen=True):
+    scope: Scope
+    round: int
+    agent_ids: Sequence[str]
+    seconds: float
+
+
+class _Cancel(Struct, frozen=True):
+    scope: Scope
+    error: BaseException | None
+
+
+class _Deliver(Struct, frozen=True):
+    scope: Scope
+
+
+class _AfterReplies(Struct, frozen=True):
+    """Goes round the queue twice, so that agents who answer at once are heard first."""
+
+    message: _StartClock | _Deliver
 
 
 class CoordinatorActor(LightActor):
@@ -48,6 +99,7 @@ class CoordinatorActor(LightActor):
 
     It takes the agents' VOTEs there too, and an ABORT to cancel a vote.
     ``weights`` is the roster; whoever subscribes to ``topics.agent(id)`` votes as that id.
+    With a ``clock``, deadlines are in its time.
     """
 
     def __init__(
@@ -56,111 +108,205 @@ class CoordinatorActor(LightActor):
         topics: Topics,
         weights: Mapping[str, Weight] | Seating,
         rules: Rules | None = None,
+        clock: Clock | None = None,
+        journal: "Journal | None" = None,
     ) -> None:
         super().__init__(bus.dispatcher)
         self._bus, self._topics, self._rules = bus, topics, rules or Rules()
+        self._clock, self._journal = clock, journal
         if not isinstance(weights, Seating):
-            addresses = {check_agent_id(name): topics.agent(name) for name in weights}
-            weights = Seating(self._rules.seat(check_weights(weights)), addresses, {})
+            checked = check_weights({check_agent_id(n): w for n, w in weights.items()})
+            weights = Seating(self._rules, self._rules.seat(checked), agents={})
+        self._seating = weights  # for a START_VOTE that is published
+        self._voters = Voters(bus, topics, self._rules)
+        self._votes: dict[Scope, _OpenVote] = {}  # until each is delivered
+        self._running: dict[str, _OpenVote] = {}  # until each has its ending
         if not bus.claim(topics.panel, self.actor_ref):
             raise ValueError(f"the bus already has a panel named {topics.panel!r}")
-        self.seating = weights
-        self.voters: Callable[[], Sequence[LightActor]] = tuple
-        self._open: dict[str, OpenVote] = {}
 
-    def dependants(self) -> Sequence[LightActor]:
-        return self.voters()
+    def new_scope(self, loop: asyncio.AbstractEventLoop | None = None) -> Scope:
+        """Return the scope for a request. Cancelling it tells this actor."""
+        return Scope(loop, partial(_tell_cancel, weakref.ref(self)))
 
     def on_start(self) -> None:
-        self._bus.attach(self._topics.coordinator, self.on_receive)
+        self._voters.seat(self._seating)
+        self._bus.attach(self._topics.coordinator, self)
 
     def on_stop(self) -> None:
-        self._bus.detach(self._topics.coordinator, self.on_receive)
-        for vote in list(self._open.values()):
-            self.cancel(vote)
+        self._bus.detach(self._topics.coordinator, self)
+        for vote in list(self._running.values()):
+            self._cancel(vote)
+        self._let_go()
 
     def on_receive(self, message: Any) -> None:
         if isinstance(message, Vote):
-            vote = self._open.get(message.vote_id)
+            vote = self._running.get(message.vote_id)
             if vote and (send := vote.machine.receive(message)):
                 self._send(vote, send)
-        elif isinstance(message, OpenVote):
-            if self.actor_stopped.is_set() or message.machine.ending:
-                self.cancel(message)
-            else:
-                self._open[message.machine.vote_id] = message
-                self._send(message, message.machine.start())
+        elif isinstance(message, _AfterReplies):
+            self.tell(message.message)
+        elif isinstance(message, (_Begin, _StartClock, _Deadline, _Cancel, _Deliver)):
+            if vote := self._votes.get(message.scope):
+                self._attend(vote, message)
+        elif isinstance(message, Request):
+            self._take(message)
         elif isinstance(message, StartVote):
-            if message.vote_id not in self._open:
-                self._start(message)
+            self._take_published(message)
         elif isinstance(message, Abort):
-            if vote := self._open.get(message.vote_id):
-                self.cancel(vote)
+            if vote := self._running.get(message.vote_id):
+                self._cancel(vote)
         else:
             raise TypeError(f"a coordinator cannot handle {type(message).__name__}")
 
-    def observer(self) -> Observer | None:
-        """Return where a new vote's events go; None if nobody listens."""
-        if self._bus.has_subscribers(self._topics.events):
-            return partial(self._bus.publish, self._topics.events)
-        return None
+    def _attend(self, vote: _OpenVote, message: object) -> None:
+        match message:
+            case _Deliver():
+                self._deliver(vote)
+            case _StartClock(wave=wave) if wave is vote.wave:
+                self._start_clock(vote, wave[0])
+            case _Begin() if not vote.machine.ending:
+                self._send(vote, vote.machine.start())
+            case _Deadline():
+                self._expire(vote, message)
+            case _Cancel(error=error):
+                self._cancel(vote, error)
 
-    def cancel(self, vote: OpenVote) -> None:
-        """Abort a vote unless it has ended. Call this on the dispatcher only."""
-        if send := vote.machine.cancel():
-            self._send(vote, send)
-
-    def _start(self, request: StartVote) -> None:
-        rules, seating = self._rules, self.seating
-        try:
-            options = request.options or None
-            call = start_vote(rules, request.vote_id, options, request.question)
-        except (TypeError, ValueError):
-            self._bus.publish(self._topics.results, Abort(request.vote_id, "error", 0))
-            raise
-        machine = VoteMachine(rules, seating.roster, call, self.observer())
-        self.on_receive(OpenVote(machine, seating, Scope(), _log_error))
-
-    def _send(self, vote: OpenVote, send: Send) -> None:
-        agent_ids, message = vote.wave = send
-        while vote.timers:
-            vote.scope.cancel(vote.timers.pop())
-        self._bus.publish_all(map(vote.seating.topics.__getitem__, agent_ids), message)
-        if isinstance(message, Call):
-            # Twice through the queue, to come after the agents that answer at once.
-            self.dispatcher.post((self._arm_soon,), (vote, send))
-        else:
-            self._open.pop(message.vote_id, None)
-            self._bus.publish(self._topics.results, message)
-            self.dispatcher.post((vote.done,), vote)
-
-    def _arm_soon(self, wave: tuple[OpenVote, Send]) -> None:
-        self.dispatcher.post((self._arm,), wave)
-
-    def _arm(self, wave: tuple[OpenVote, Send]) -> None:
-        vote, send = wave
-        if vote.wave is not send:
+    def _take_published(self, asked: StartVote) -> None:
+        if asked.vote_id in self._running:
             return
-        default, own = self._rules.seconds, vote.seating.timeouts
-        groups: dict[float, Any] = {} if own else {default: send[0]}
-        for agent_id in send[0] if own else ():
-            groups.setdefault(own.get(agent_id, default), []).append(agent_id)
-        for seconds, agent_ids in groups.items():
-            if seconds < math.inf:
-                due = vote, vote.machine.round, agent_ids, seconds
-                timer = vote.scope.later(
-                    seconds, self.dispatcher.post, (self._expire,), due
-                )
-                vote.timers.append(timer)
+        try:
+            options, data = asked.options or None, asked.data
+            call = start_vote(self._rules, asked.vote_id, options, asked.question, data)
+        except (TypeError, ValueError):
+            self._bus.publish(self._topics.results, Abort(asked.vote_id, "error", 0))
+            raise
+        self._take(Request(call, self._seating, self.new_scope(), self._log_error))
 
-    def _expire(self, due: tuple[OpenVote, int, Sequence[str], float]) -> None:
-        vote, number, agent_ids, seconds = due
-        for timeout in vote.machine.overdue(number, agent_ids, seconds):
+    def _take(self, request: Request) -> None:
+        try:
+            vote = self._open(request)
+        except BaseException as error:  # pylint: disable=broad-exception-caught
+            request.deliver(error)
+            if not isinstance(error, Exception):
+                raise
+            return
+        if vote is None:
+            return
+        scope = request.scope
+        self._votes[scope] = self._running[request.call.vote_id] = vote
+        if self.actor_stopped.is_set():
+            self._cancel(vote)
+        elif vote.addresses.need_loop and not scope.loop:
+            # One hop to the spare loop, where each agent would need a hop of its own.
+            vote.context.run(scope.later, 0, partial(self.tell, _Begin(scope)))
+        else:
+            vote.context.run(self.tell, _Begin(scope))
+
+    def _open(self, request: Request) -> _OpenVote | None:
+        """Set a vote up, or deliver the result that the journal has for it."""
+        call, seating, entry = request.call, request.seating, request.entry
+        if running := self._running.get(call.vote_id):
+            if not running.request.scope.is_abandoned():
+                raise ValueError(f"vote_id {call.vote_id!r} is already running")
+            self._cancel(running)
+        if self._journal and not entry:
+            entry = self._journal.open_vote(call, seating.setup)
+            if entry.result:
+                request.deliver(entry.result)
+                return None
+        self._seating, addresses = seating, self._voters.seat(seating)
+        observer = self._observer(request.listener)
+        machine = VoteMachine(
+            self._rules, seating.roster, call, observer, entry, request.patient
+        )
+        context = request.scope.new_context()
+        return _OpenVote(request, machine, addresses, entry, context)
+
+    def _observer(self, listener: Observer | None) -> Observer | None:
+        """Return where a new vote's events go; None if nobody listens."""
+        if not self._bus.has_subscribers(self._topics.events):
+            return listener
+
+        def observe(event: Event) -> None:
+            self._bus.publish(self._topics.events, event)
+            if listener:
+                listener(event)
+
+        return observe
+
+    def _send(self, vote: _OpenVote, send: Send) -> None:
+        agent_ids, message = vote.wave = send
+        scope = vote.request.scope
+        while vote.timers:
+            scope.stop(vote.timers.pop())
+        topics = map(vote.addresses.topics.__getitem__, agent_ids)
+        vote.context.run(self._bus.publish_all, topics, message)
+        if isinstance(message, Call):
+            self.tell(_AfterReplies(_StartClock(scope, send)))
+        else:
+            self._bus.publish(self._topics.results, message)
+            self.tell(_AfterReplies(_Deliver(scope)))
+            del self._running[message.vote_id]
+
+    def _start_clock(self, vote: _OpenVote, agent_ids: Sequence[str]) -> None:
+        scope, usual = vote.request.scope, self._rules.seconds
+        for seconds, group in vote.addresses.by_deadline(agent_ids, usual):
+            ring = partial(
+                self.tell, _Deadline(scope, vote.machine.round, group, seconds)
+            )
+            if not self._clock:
+                vote.timers.append(scope.later(seconds, ring))
+                continue
+            try:
+                self._clock(seconds, ring)
+            except Exception as error:  # pylint: disable=broad-exception-caught
+                self._cancel(vote, error)
+
+    def _expire(self, vote: _OpenVote, due: _Deadline) -> None:
+        for timeout in vote.machine.overdue(due.round, due.agent_ids, due.seconds):
             # The agent is told what was recorded for it, so that it can stop work.
-            self._bus.publish(vote.seating.topics[timeout.agent_id], timeout)
-            self.on_receive(timeout)
+            self._bus.publish(vote.addresses.topics[timeout.agent_id], timeout)
+            if send := vote.machine.receive(timeout):
+                self._send(vote, send)
+
+    def _cancel(self, vote: _OpenVote, error: BaseException | None = None) -> None:
+        machine = vote.machine
+        vote.error = vote.error or error
+        if self._running.get(machine.vote_id) is vote:
+            machine.cancel(error)
+            assert machine.ending  # if not just now, then as an interrupt came
+            self._send(vote, (machine.roster.ids, machine.ending))
+
+    def _deliver(self, vote: _OpenVote) -> None:
+        outcome: Outcome
+        try:
+            outcome = vote.machine.result()
+            if vote.entry:
+                outcome = vote.entry.finish(outcome)
+        except Exception as error:  # pylint: disable=broad-exception-caught
+            outcome = error
+        vote.request.deliver(vote.machine.error or vote.error or outcome)
+        del self._votes[vote.request.scope]
+        if self.actor_stopped.is_set() and not self._running:
+            self._let_go()
+        elif self._voters.leaving:
+            self._voters.dismiss([each.addresses for each in self._running.values()])
+
+    def _let_go(self) -> None:
+        """Once stopped, and again after each vote that was still ending."""
+        self._voters.stop()
+        if self._journal:
+            self._journal.close()
+
+    def _log_error(self, outcome: Outcome) -> None:
+        if isinstance(outcome, BaseException):
+            log_failure(self, outcome)
 
 
-def _log_error(vote: OpenVote) -> None:
-    if vote.machine.error:
-        log_failure(vote.machine.rules.aggregator, vote.machine.error)
+def _tell_cancel(
+    coordinator: "weakref.ref[CoordinatorActor]",
+    scope: Scope,
+    error: BaseException | None,
+) -> None:
+    if actor := coordinator():
+        actor.tell(_Cancel(scope, error))

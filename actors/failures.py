@@ -1,42 +1,41 @@
 """Turning other people's exceptions into text that is safe to keep."""
 
-import os
-import re
-import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from protocol.messages import Cause
+from actors.secrets import redact
+from protocol.messages import Cause, Usage
 
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
-_SECRET_SHAPE = re.compile(
-    r"\bsk-[\w*-]{8,}|(?<=Bearer )[\w.~+/=-]{8,}|(?<=://)[^/@\s]+(?=@)"
-)
 _MAX_DETAIL = 500
 
 
 class NoVote(Exception):
-    """Raised by an agent to be recorded as missing with a cause of its own choice."""
+    """Raised by an agent to be recorded as missing, with a cause of its own choice.
 
-    def __init__(self, cause: Cause, detail: str, tokens: int = 0) -> None:
+    After "error" or "timeout" it may be asked again. "invalid" (no vote in its ``reply``)
+    and "refused" (this question can never work) are answers, and a journal keeps them.
+    """
+
+    def __init__(
+        self,
+        cause: Cause,
+        detail: str,
+        tokens: int = 0,
+        *,
+        usage: Usage | None = None,
+        reply: str = "",
+    ) -> None:
         super().__init__(detail)
-        self.cause, self.detail, self.tokens = cause, detail, tokens
+        self.cause, self.detail, self.reply = cause, detail, reply
+        self.tokens, self.usage = tokens, usage
 
 
 class Outage(NoVote):
-    """An error that no other question would mend: a wrong key, a server that is gone."""
+    """The agent is down, for every question: a wrong key, a server that is gone."""
 
-    def __init__(self, detail: str) -> None:
-        super().__init__("error", detail)
-
-
-def redact(text: str) -> str:
-    """Blank out the environment's secrets, and what looks like a key or a URL's login."""
-    for name in filter(_SECRET_NAME.search, list(os.environ)):
-        if len(secret := os.environ.get(name, "").strip()) >= 8:
-            text = text.replace(secret, "***")
-    return _SECRET_SHAPE.sub("***", text)
+    def __init__(self, detail: str, *, usage: Usage | None = None) -> None:
+        super().__init__("error", detail, usage=usage)
 
 
 def describe(error: BaseException) -> str:
@@ -50,16 +49,8 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
 
-def pass_on_interrupt(error: BaseException) -> None:
-    """Raise ``error`` again if it is the user's Ctrl-C, which nothing may swallow."""
-    if isinstance(error, KeyboardInterrupt):
-        if threading.current_thread() is threading.main_thread():
-            raise error
-
-
 def log_failure(handler: object, error: BaseException) -> None:
-    """Log a subscriber's or aggregator's exception, without loguru's dump of local variables."""
-    pass_on_interrupt(error)
+    """Log an exception that has no caller to reach, without loguru's dump of local variables."""
     # pylint: disable-next=import-outside-toplevel
     from loguru import logger  # slow to load, and seldom needed
 

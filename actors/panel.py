@@ -1,156 +1,130 @@
-"""A panel's members and the actors that stand for them."""
+"""Who sits on a panel, and the roster that each vote takes from it."""
 
 import inspect
-import math
-import os
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
-from actors.agents.base import Agent, hears_endings
-from actors.bus import Bus, Topics
-from actors.coordinator_actor import CoordinatorActor, Seating
-from actors.runtime.mailbox import LightActor, start_actors, stop_actors
-from actors.runtime.scope import Scope
-from actors.voter_actor import VoterActor
-from protocol.arithmetic import Weight, check_seconds, check_weight
-from protocol.roster import check_agent_id
+from actors.agents.base import Agent
+from actors.asking import hears_endings
+from protocol.arithmetic import Weight, check_seconds, check_weight, check_weights
+from protocol.frozen import FrozenDict
+from protocol.roster import Roster, check_agent_id
 from protocol.rules import Rules
 
+if TYPE_CHECKING:
+    from actors.journal.setup import Setup
 
-class Member(NamedTuple):
-    """An agent with the figures that it had when it joined."""
+# Signatures are slow to load, and only a journal or a calibration needs them.
+# pylint: disable=import-outside-toplevel,redefined-outer-name
 
-    agent: Agent
-    weight: Weight
-    cost: Weight
-    timeout: float | None
+_weight_of = attrgetter("weight")
+
+
+@dataclass(frozen=True)
+class Seating:
+    """One vote's rules and roster, and the agents in its seats. It never changes."""
+
+    rules: Rules
+    roster: Roster
+    agents: Mapping[str, Agent]
+
+    @cached_property
+    def setup(self) -> "Setup":
+        """All this as a journal knows it."""
+        from actors.journal.setup import Setup
+
+        return Setup(self.rules, self.roster, self.agents)
 
 
 class Panel:
-    """Keeps one actor alive for each member. The caller serialises its use.
+    """The agents by id. Whoever uses it from several threads must hold a lock."""
 
-    ``scopes`` has an entry for each open vote.
-    """
-
-    def __init__(
-        self, agents: Iterable[Agent], rules: Rules, bus: Bus, topics: Topics
-    ) -> None:
-        self.rules, self.bus, self.topics = rules, bus, topics
-        self.members: dict[str, Member] = {}
-        self.scopes: dict[str, Scope] = {}
-        self.instant = False  # every member answers without an event loop
-        self._voters: dict[str, VoterActor] = {}
-        self._leaving: dict[VoterActor, set[str]] = {}
+    def __init__(self, agents: Iterable[Agent], rules: Rules) -> None:
         if not isinstance(agents, Iterable):
             raise TypeError(f"agents must be a list of agents, not {agents!r}")
+        self.rules = rules
+        self.agents: dict[str, Agent] = {}
+        self._seating: Seating | None = None
+        self._seated_weights: list[Any] = []
         for agent in agents:
-            self._enrol(agent)
-        if not self.members:
+            self.add(agent)
+        if not self.agents:
             raise ValueError("agents must not be empty")
-        self._stale = True
-        self._coordinator: CoordinatorActor | None = None
-        self.ready()
 
     def add(self, agent: Agent) -> None:
         """Seat an agent from the next vote on."""
-        self._enrol(agent)
-        self._stale = True
+        name = _check_agent(agent)
+        if name in self.agents:
+            raise ValueError(f"agent ids must be unique, but {name!r} is there twice")
+        if self.rules.fitted and (fitted := self.rules.fitted.signatures.get(name)):
+            _check_unchanged(agent, fitted)
+        self.agents[name], self._seating = agent, None
 
     def remove(self, agent_id: str) -> None:
-        """Unseat an agent. Its actor stays for the votes that are open."""
-        if agent_id not in self.members:
+        """Unseat an agent from the next vote on."""
+        if agent_id not in self.agents:
             raise ValueError(f"there is no agent {agent_id!r}")
-        if not any(m.weight for name, m in self.members.items() if name != agent_id):
+        if not any(a.weight for name, a in self.agents.items() if name != agent_id):
             raise ValueError(f"without agent {agent_id!r} the panel has no weight")
-        del self.members[agent_id]
-        self._stale = True
-        if voter := self._voters.pop(agent_id, None):
-            self._leaving[voter] = set(self.scopes)
+        del self.agents[agent_id]
+        self._seating = None
 
-    def ready(self) -> CoordinatorActor:
-        """Bring the actors up to date, anew after pykka's stop_all(), for a vote."""
-        coordinator = self._coordinator
-        if coordinator is None or coordinator.actor_stopped.is_set():
-            self._voters.clear()
-            self._leaving.clear()
-            coordinator = CoordinatorActor(
-                self.bus, self.topics, self._seat(), self.rules
+    def weights(self) -> dict[str, Weight]:
+        """Return each agent's weight as it is now."""
+        return check_weights({name: a.weight for name, a in self.agents.items()})
+
+    def seating(self, weights: Mapping[str, Weight] | None = None) -> Seating:
+        """Return the seating for a vote, in which ``weights`` replace some agents' own."""
+        present = list(map(_weight_of, self.agents.values()))
+        if not self._seating or present != self._seated_weights:
+            agents = self._seating.agents if self._seating else FrozenDict(self.agents)
+            self._seating = Seating(self.rules, self._roster({}), agents)
+            self._seated_weights = present
+        if weights is None:
+            return self._seating
+        if not isinstance(weights, Mapping):
+            raise TypeError(f"weights must map ids to numbers, not {weights!r}")
+        if self.rules.fitted:
+            raise ValueError(
+                "a calibrated panel has its own weights; leave out weights"
             )
-            coordinator.voters = lambda: [*self._voters.values(), *self._leaving]
-        elif self._stale:
-            coordinator.seating = self._seat()
-        else:
-            return coordinator
-        new: list[LightActor] = [*self._new_voters(coordinator.seating)]
-        if coordinator is not self._coordinator:
-            # Last, so that stop_all() reaches it first and it stops the rest in one go.
-            new.append(coordinator)
-        start_actors(new)
-        self.instant = all(voter.choose for voter in self._voters.values())
-        self._coordinator, self._stale = coordinator, False
-        return coordinator
-
-    def release(self, vote_id: str) -> None:
-        """Forget an ended vote."""
-        del self.scopes[vote_id]
-        if self._leaving:
-            for votes in self._leaving.values():
-                votes.discard(vote_id)
-            self._dismiss()
-
-    def stop(self) -> None:
-        """Stop every actor, which cancels the open votes."""
-        if self._coordinator:
-            stop_actors([self._coordinator])
-
-    def _dismiss(self) -> None:
-        """Stop the actors of removed agents that no open vote needs."""
-        if gone := [voter for voter, votes in self._leaving.items() if not votes]:
-            for voter in gone:
-                del self._leaving[voter]
-            stop_actors(gone)
-
-    def _enrol(self, agent: Agent) -> None:
-        if not isinstance(agent, Agent):
-            raise TypeError(f"agents must be Agent objects, not {agent!r}")
-        if not hasattr(agent, "agent_id") or not hasattr(agent, "weight"):
-            raise TypeError(f"{type(agent).__name__}.__init__ must call Agent.__init__")
-        name, timeout = check_agent_id(agent.agent_id), agent.timeout
-        if name in self.members:
-            raise ValueError(f"agent ids must be unique, but {name!r} is there twice")
-        if hears_endings(agent) and inspect.iscoroutinefunction(agent.on_ending):
-            raise TypeError(f"on_ending of agent {name!r} must be a plain def")
-        if timeout is not None:
-            timeout = check_seconds(timeout, f"the timeout of agent {name!r}")
-        self.members[name] = Member(
-            agent,
-            check_weight(agent.weight, f"the weight of agent {name!r}"),
-            check_weight(agent.cost, f"the cost of agent {name!r}"),
-            math.inf if agent.keeps_time else timeout,
+        if strangers := weights.keys() - self.agents.keys():
+            raise ValueError(f"weights: there is no agent {strangers.pop()!r}")
+        return Seating(
+            self.rules, self._roster(check_weights(weights)), self._seating.agents
         )
 
-    def _seat(self) -> Seating:
-        self._dismiss()
-        members = self.members.items()
-        weights = {name: member.weight for name, member in members}
-        costs = {name: member.cost for name, member in members if member.cost != 1}
-        timeouts = {name: m.timeout for name, m in members if m.timeout is not None}
-        topics = {name: self.topics.agent(name) for name in weights}
-        # An id that is taken up again must not hear the calls for its last holder.
-        for voter in self._leaving:
-            if voter.agent_id in topics:
-                topics[voter.agent_id] += f"/{os.urandom(8).hex()}"
-        topics.update((name, voter.topic) for name, voter in self._voters.items())
-        return Seating(self.rules.seat(weights, costs), topics, timeouts)
+    def _roster(self, instead: dict[str, Weight]) -> Roster:
+        costs = {
+            name: check_weight(agent.cost, f"the cost of agent {name!r}")
+            for name, agent in self.agents.items()
+            if agent.cost != 1
+        }
+        return self.rules.seat(self.weights() | instead, costs)
 
-    def _new_voters(self, seating: Seating) -> Iterator[VoterActor]:
-        for name, member in self.members.items():
-            if name not in self._voters:
-                self._voters[name] = voter = VoterActor(
-                    self.bus,
-                    self.topics,
-                    member.agent,
-                    self.scopes,
-                    seating.topics[name],
-                )
-                yield voter
+
+def _check_agent(agent: Agent) -> str:
+    if not isinstance(agent, Agent):
+        raise TypeError(f"agents must be Agent objects, not {agent!r}")
+    if not hasattr(agent, "agent_id") or not hasattr(agent, "weight"):
+        raise TypeError(f"{type(agent).__name__}.__init__ must call Agent.__init__")
+    name = check_agent_id(agent.agent_id)
+    check_weight(agent.weight, f"the weight of agent {name!r}")
+    if agent.timeout is not None:
+        check_seconds(agent.timeout, f"the timeout of agent {name!r}")
+    if hears_endings(agent) and inspect.iscoroutinefunction(agent.on_ending):
+        raise TypeError(f"on_ending of agent {name!r} must be a plain def")
+    return name
+
+
+def _check_unchanged(agent: Agent, calibrated_signature: str) -> None:
+    from actors.signatures import signature_of
+
+    if signature_of(agent) != calibrated_signature:
+        raise ValueError(
+            f"agent {agent.agent_id!r} has changed since it was calibrated; put back "
+            "its model and settings, or record its votes and calibrate again"
+        )

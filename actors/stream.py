@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable
 from typing import Self
 
-from actors.runtime.scope import running_loop
+from actors.runtime.scope import Scope, running_loop
 from actors.runtime.threads import hand_to
-from protocol.events import Event, Observer, VoteEnded
+from protocol.events import Event, VoteEnded
 from protocol.results import VoteResult
 
-Begin = Callable[[Observer], tuple[asyncio.Future[VoteResult], Callable[[], None]]]
+Begin = Callable[..., tuple[asyncio.Future[VoteResult], Scope]]  # takes a listener
 
 
 class EventStream:
@@ -22,7 +22,7 @@ class EventStream:
     def __init__(self, begin: Begin) -> None:
         self._begin: Begin | None = begin
         self._events: asyncio.Queue[Event | None] = asyncio.Queue()
-        self._cancel: Callable[[], None] | None = None
+        self._scope: Scope | None = None
         self._outcome: asyncio.Future[VoteResult] | None = None
 
     def __aiter__(self) -> "_Pass":
@@ -64,15 +64,15 @@ class EventStream:
             else:
                 hand_to(loop, put, event)
 
-        self._outcome, self._cancel = begin(observe)
+        self._outcome, self._scope = begin(listener=observe)
         self._outcome.add_done_callback(lambda _: put(None))
 
     def close(self) -> None:
         """Cancel the vote if it is still open."""
-        cancel = self._cancel
-        self._begin = self._cancel = self._outcome = None
-        if cancel:
-            cancel()
+        scope = self._scope
+        self._begin = self._scope = self._outcome = None
+        if scope:
+            scope.cancel()
 
 
 class _Pass:

@@ -1,29 +1,45 @@
 """The actor that stands for one agent on the bus."""
 
 import asyncio
-from collections.abc import Mapping
+import math
+from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
-from actors.agents.base import (
-    Agent,
-    async_entry,
-    failed_vote,
-    hears_endings,
-    instant_entry,
-    to_vote,
-)
+from actors.agents.base import Agent
+from actors.asking import Asker, hears_endings
 from actors.bus import Bus, Topics
-from actors.failures import pass_on_interrupt
+from actors.failures import log_failure
 from actors.runtime.mailbox import LightActor
-from actors.runtime.scope import Job, Scope, running_loop
+from actors.runtime.scope import Job, Scope, current_scope
 from protocol.messages import Abort, Call, Result, Vote
+from protocol.rules import Rules
+
+_NO_SCOPE = Scope()  # for a call that a host's own coordinator published
+
+
+class _Work:
+    """One call that the agent is working on. Only an open one's answer is published."""
+
+    __slots__ = ("call", "scope", "job", "is_open")
+
+    def __init__(self, call: Call) -> None:
+        self.call, self.scope = call, current_scope.get(_NO_SCOPE)
+        self.job: Job | None = None
+        self.is_open = True
+
+    def withdraw(self) -> None:
+        """Stop the work, unless it is done."""
+        if self.is_open:
+            self.is_open = False
+            self.scope.stop(self.job)
 
 
 class VoterActor(LightActor):
     """Answers START_VOTE and RETRY with its agent's VOTE.
 
-    Any later message about a vote cancels the work that is still running for it.
-    ``scopes`` says where each vote's Tasks run; by default on the spare loop.
+    Any later message about a vote withdraws the work that is still running for it.
+    ``deadline`` is the seconds after which its coordinator should stop waiting.
     """
 
     def __init__(
@@ -31,65 +47,89 @@ class VoterActor(LightActor):
         bus: Bus,
         topics: Topics,
         agent: Agent,
-        scopes: Mapping[str, Scope] | None = None,
+        rules: Rules | None = None,
         topic: str | None = None,
     ) -> None:
         super().__init__(bus.dispatcher)
-        self.agent, self.agent_id = agent, agent.agent_id
+        rules = rules or Rules()
+        self.agent, self.asker = agent, Asker(agent, rules.strict)
         self.topic = topic or topics.agent(agent.agent_id)
-        self.choose = instant_entry(agent)
-        self._respond = async_entry(agent)
-        self._hears_endings = hears_endings(agent)
+        self.deadline, self._own_deadline = agent.timeout or rules.seconds, math.inf
+        if agent.keeps_time or agent.pace:  # the wait for its turn is no part of it
+            self.deadline, self._own_deadline = math.inf, self.deadline
+        self._hears_endings, self._strict = hears_endings(agent), rules.strict
         self._bus, self._coordinator = bus, topics.coordinator
-        self._scopes = {} if scopes is None else scopes
-        self._jobs: dict[str, tuple[Call, Scope, Job | None]] = {}
+        self._work: dict[str, _Work] = {}
 
     def on_start(self) -> None:
-        self._bus.attach(self.topic, self.on_receive)
+        self._bus.attach(self.topic, self)
 
     def on_stop(self) -> None:
-        self._bus.detach(self.topic, self.on_receive)
-        while self._jobs:
-            _, (_, scope, job) = self._jobs.popitem()
-            scope.cancel(job)
+        self._bus.detach(self.topic, self)
+        while self._work:
+            self._work.popitem()[1].withdraw()
 
     def on_receive(self, message: Any) -> None:
-        if self._jobs and (running := self._jobs.pop(message.vote_id, None)):
-            running[1].cancel(running[2])
+        if self._work and (work := self._work.pop(message.vote_id, None)):
+            work.withdraw()
         if not isinstance(message, Call):
             if self._hears_endings and isinstance(message, (Result, Abort)):
-                self.agent.on_ending(message)
-        elif choose := self.choose:
-            try:
-                vote = to_vote(message, self.agent_id, choose(message))
-            except BaseException as error:  # pylint: disable=broad-exception-caught
-                pass_on_interrupt(error)
-                vote = failed_vote(message, self.agent_id, error)
-            self._bus.publish(self._coordinator, vote)
+                self._pass_on(message)
+        elif self.asker.is_instant:
+            self._ask_at_once(message)
         else:
-            vote_id = message.vote_id
-            scope = self._scopes.get(vote_id) or Scope()
-            self._jobs[vote_id] = (
-                message,
-                scope,
-                scope.spawn(self._work(message, scope)),
-            )
+            work = self._work[message.vote_id] = _Work(message)
+            work.job = work.scope.spawn(self._ask(work))
 
-    async def _work(self, call: Call, scope: Scope) -> None:
+    def _pass_on(self, ending: Result | Abort) -> None:
         try:
-            vote = to_vote(call, self.agent_id, await self._respond(call))
-        except BaseException as error:  # pylint: disable=broad-exception-caught
-            pass_on_interrupt(error)
-            # A loop that shuts down cancels every Task. That is no fault of the agent's.
-            task = running_loop() and asyncio.current_task()
-            if task and task.cancelling() and scope.is_abandoned():
-                return
-            vote = failed_vote(call, self.agent_id, error)
-        self.dispatcher.post((self._finished,), (call, vote))
+            self.agent.on_ending(ending)
+        except Exception as error:  # pylint: disable=broad-exception-caught
+            if self._strict:
+                current_scope.get(_NO_SCOPE).cancel(error)
+            else:
+                log_failure(self.agent.on_ending, error)
 
-    def _finished(self, work: tuple[Call, Vote]) -> None:
-        call, vote = work
-        running = self._jobs.get(call.vote_id)
-        if running and running[0] is call:
-            del self._jobs[call.vote_id]
+    def _ask_at_once(self, call: Call) -> None:
+        try:
+            answer = self.asker.at_once(call)
+        except Exception as error:  # pylint: disable=broad-exception-caught
+            current_scope.get(_NO_SCOPE).cancel(error)
+            return
+        if isinstance(answer, Vote):
+            self._bus.publish(self._coordinator, answer)
+        else:
+            work = self._work[call.vote_id] = _Work(call)
+            answer.add_done_callback(partial(self._answer_late, work))
+
+    def _answer_late(self, work: _Work, answer: Future[Any]) -> None:
+        try:
+            vote = self.asker.vote_of(work.call, answer)
+        except BaseException as error:  # pylint: disable=broad-exception-caught
+            work.scope.cancel(error)
+        else:
+            self._publish(work, vote)
+
+    async def _ask(self, work: _Work) -> None:
+        call = work.call
+        try:
+            vote = await self.asker.ask(call, self._own_deadline)
+        except asyncio.CancelledError:
+            # A loop that shuts down cancels every Task. That is no fault of the agent's.
+            if work.scope.is_abandoned():
+                return
+            name, detail = self.agent.agent_id, "its Task was cancelled"
+            vote = Vote(call.vote_id, call.round, name, cause="error", detail=detail)
+        except GeneratorExit:
+            raise
+        except BaseException as error:  # pylint: disable=broad-exception-caught
+            if not work.is_open:
+                raise
+            work.scope.cancel(error)
+            return
+        self._publish(work, vote)
+
+    def _publish(self, work: _Work, vote: Vote) -> None:
+        if work.is_open:
+            work.is_open = False
             self._bus.publish(self._coordinator, vote)

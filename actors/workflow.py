@@ -6,39 +6,51 @@ from collections.abc import Callable
 from itertools import chain, count
 from typing import Any, Self
 
-from actors.agents.base import Agent, Ballot, Responder
+from actors.agents.base import Agent, Ballot
 from actors.agents.function import CALLABLE_TIMEOUT, FunctionAgent
+from actors.asking import sees
 from actors.coordinator import Coordinator, Options
 from actors.failures import NoVote
-from actors.signatures import describe_rules, digest
+from actors.signatures import digest
 from actors.stream import EventStream
 from protocol.aggregators.base import Aggregates
 from protocol.aggregators.choice import WeightedAggregator
-from protocol.arithmetic import Weight, exact
-from protocol.messages import Call
+from protocol.arithmetic import Weight
+from protocol.messages import Call, Cause, Usage
 from protocol.results import NoConsensusError, VoteResult, explain
 
 
 class VoteWorkflow:
-    """A panel that takes a question. ``coordinator`` has the rest of its controls."""
+    """A panel that takes a question. ``coordinator`` has the rest of its controls.
+
+    ``run`` and ``stream`` also take ``data`` and ``weights``, as ``run_vote`` does.
+    """
 
     def __init__(self, coordinator: Coordinator) -> None:
         self.coordinator = coordinator
 
     async def run(
-        self, question: str, options: Options = None, vote_id: str | None = None
+        self,
+        question: str,
+        options: Options = None,
+        vote_id: str | None = None,
+        **more: Any,
     ) -> VoteResult:
         """Return the result, or raise ``NoConsensusError`` with it if there is no winner."""
-        result = await self.coordinator.run_vote(options, question, vote_id)
+        result = await self.coordinator.run_vote(options, question, vote_id, **more)
         if result["status"] == "aborted":
             raise NoConsensusError(explain(result), result=result)
         return result
 
     def stream(
-        self, question: str, options: Options = None, vote_id: str | None = None
+        self,
+        question: str,
+        options: Options = None,
+        vote_id: str | None = None,
+        **more: Any,
     ) -> EventStream:
         """Yield the vote's events. The last has the result, with a winner or without."""
-        return self.coordinator.stream(options, question, vote_id)
+        return self.coordinator.stream(options, question, vote_id, **more)
 
     def as_agent(
         self, agent_id: str = "workflow", weight: Weight = 1, **settings: Any
@@ -47,37 +59,59 @@ class VoteWorkflow:
         return WorkflowAgent(self, agent_id, weight, **settings)
 
 
-class WorkflowAgent(Responder):
+class WorkflowAgent(Agent):
     """A whole workflow in one seat. Its members' deadlines are the only ones."""
 
     timeout = math.inf
+    sees_last_round = False
 
     def __init__(
         self, workflow: VoteWorkflow, agent_id: str, weight: Weight, **settings: Any
     ) -> None:
         super().__init__(agent_id, weight, **settings)
         self.inner_panel, self.run = workflow.coordinator, workflow.run
-        panel = workflow.coordinator
-        seats = sorted((a.agent_id, exact(a.weight), a.signature) for a in panel.agents)
-        self.signature = digest(list(map(str, seats)), describe_rules(panel.rules))
+
+    @property
+    def sees_data(self) -> bool:  # type: ignore[override]
+        """Whether any member does."""
+        return any(sees(agent, "sees_data") for agent in self.inner_panel.agents)
 
     async def respond(self, call: Call) -> Ballot:
         panel: Coordinator = self.inner_panel
         # A resumed outer vote must find the inner one under the same id.
-        vote_id = None
-        if panel.journalled and call.vote_id:
-            asked = digest(call.question, call.options)
+        vote_id, data = None, call.data if self.sees_data else None
+        if panel.journal and call.vote_id:
+            asked = digest(call.question, call.options, *([data] if data else []))
             vote_id = f"{call.vote_id}/{self.agent_id}/{call.round}/{asked}"
-        result = await panel.run_vote(call.options or None, call.question, vote_id)
-        if result["status"] == "aborted":
-            raise NoVote("error", explain(result), result["tokens"])
+        result = await panel.run_vote(
+            call.options or None, call.question, vote_id, data
+        )
+        tokens, usage = result["tokens"], _usage(result)
+        if result["provisional"] or result["status"] == "aborted":
+            # A deadlock is the panel's answer; an outage may pass, and must not decide.
+            is_answer = result["reason"] != "cancelled" and not result["provisional"]
+            cause: Cause = "invalid" if is_answer else "error"
+            raise NoVote(cause, explain(result), tokens, usage=usage)
         winner = result["winner"]
         reasons = (
             vote["reason"]
             for vote in result["history"][-1]["votes"]
             if "reason" in vote and vote["vote"] == winner
         )
-        return Ballot(winner, next(reasons, ""), result["tokens"])
+        return Ballot(winner, next(reasons, ""), tokens, usage)
+
+
+def _usage(result: VoteResult) -> Usage | None:
+    """Add up what the answers in a result took."""
+    answers = (a for r in result["history"] for a in (*r["votes"], *r["missing"]))
+    if not (paid := [answer for answer in answers if "input_tokens" in answer]):
+        return None
+    return Usage(
+        input_tokens=sum(answer["input_tokens"] for answer in paid),
+        output_tokens=sum(answer["output_tokens"] for answer in paid),
+        cost=result["cost"],
+        calls=len(paid),
+    )
 
 
 class VoteWorkflowBuilder:

@@ -7,13 +7,14 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from actors.agents.base import RuleAgent, to_vote
+from actors.agents.base import RuleAgent
 from actors.agents.rules import (
     FollowerAgent,
     PersuadableAgent,
     RankedAgent,
     StaticAgent,
 )
+from actors.asking import Asker
 from actors.coordinator import Coordinator
 from protocol.events import Observer
 from protocol.machine import VoteMachine
@@ -108,8 +109,12 @@ class Scenario(RulesTable):
         call = StartVote(str(seed), self.labels, "", rules.hooks.ballot)
         machine = VoteMachine(rules, roster, call, observer)
 
+        askers = {name: Asker(agent) for name, agent in agents.items()}
+
         def answer(agent_id: str, call: Call) -> Vote:
-            return to_vote(call, agent_id, agents[agent_id].choose(call))
+            vote = askers[agent_id].at_once(call)
+            assert isinstance(vote, Vote)
+            return vote
 
         if not trace and not any(self._faults):
             machine.play(answer)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from consensus import Agent, Coordinator, Rules, Vote
+from consensus import Agent, Coordinator, RuleAgent, Rules, Vote
 from protocol.machine import VoteMachine, start_vote
 
 ROOT = Path(__file__).parent.parent
@@ -52,9 +52,6 @@ class Scripted(Agent):
         self.answers, self.delay = answers, delay
         self.calls, self.endings, self.cancelled = [], [], 0
 
-    def vote(self, options):
-        raise AssertionError("respond() comes first")
-
     async def respond(self, call):
         self.calls.append(call)
         answer = self.answers[min(call.round, len(self.answers)) - 1]
@@ -71,6 +68,31 @@ class Scripted(Agent):
 
     def on_ending(self, ending):
         self.endings.append(ending)
+
+
+class Doing(Agent):
+    """Votes by calling its ``initial_opinion`` on a thread."""
+
+    def vote(self, options):
+        return self.initial_opinion(options)
+
+
+class DoingAsync(Agent):
+    """The same, in a Task."""
+
+    async def vote(self, options):  # pylint: disable=invalid-overridden-method
+        answer = self.initial_opinion(options)
+        return await answer if asyncio.iscoroutine(answer) else answer
+
+
+class DoingAtOnce(RuleAgent):
+    """The same, on the bus."""
+
+    def choose(self, call):
+        return self.initial_opinion(list(call.options))
+
+
+KINDS = [Doing, DoingAsync, DoingAtOnce]
 
 
 def scripted(*seats):

@@ -1,51 +1,64 @@
-"""The classes that users subclass, and how their answers become VOTE messages."""
+"""The classes that users subclass, and what their answers may hold."""
 
-import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-from msgspec.structs import replace
+from msgspec import Struct
 
-from actors.failures import NoVote, describe
+from actors.pacing import Pace
 from actors.runtime.threads import call_anywhere
 from protocol.arithmetic import Weight, check_seconds, check_weight
-from protocol.messages import Call, Ending, StartVote, Vote
+from protocol.messages import Call, Ending, StartVote, Usage
 from protocol.roster import check_agent_id
 
-# vote() may be sync or async, which pylint takes for a mistake.
-# pylint: disable=invalid-overridden-method
 
-
-@dataclass(frozen=True, slots=True)
-class Ballot:
-    """A choice with the reason for it, and the tokens that it took."""
+class Ballot(Struct, frozen=True):
+    """A choice with the reason for it, and what it took: ``tokens``, or a whole ``usage``."""
 
     choice: Any
     reason: str = ""
     tokens: int = 0
+    usage: Usage | None = None
 
 
-class Agent(ABC):
-    """A voter. Subclass it and write ``vote``.
+class Price(NamedTuple):
+    """What a million tokens cost."""
+
+    input: float
+    output: float
+
+    def of(self, usage: Usage) -> float:
+        """Return the cost of these tokens."""
+        millionths = usage.input_tokens * self.input + usage.output_tokens * self.output
+        return millionths / 1e6
+
+
+class Agent:
+    """A voter. Subclass it and write ``vote`` or ``respond``.
 
     ``timeout`` replaces the round's deadline for this agent (``math.inf``: none).
-    ``cost`` is the price of one call, for ``collect="cheapest"``. Both can be class
-    attributes too. One agent may be asked in many votes at once.
+    ``cost`` ranks its calls for ``collect="cheapest"``. Both can be class attributes too.
+    ``price`` turns the tokens that it reports into money. ``rpm`` and ``tpm`` limit its
+    requests and tokens a minute. One agent may be asked in many votes at once.
     """
 
     timeout: float | None = None
     cost: Weight = 1
-    # Names whatever shapes the answers; a journal refuses answers given under another.
+    price: Price | None = None
+    pace: Pace | None = None
+    # Names whatever shapes the answers, in place of the signature that is derived.
     signature = ""
-    # True if respond() enforces ``timeout`` itself, so the coordinator does not.
+    # Whether its answers depend on these parts of a call. A class that overrides
+    # ``respond`` or ``choose`` is taken to see both, unless it sets them again.
+    sees_data = False
+    sees_last_round = False
+    # True if respond() enforces ``timeout`` itself, so that nobody else does.
     keeps_time = False
     # The Coordinator that decides for this agent, if it stands for a whole panel.
     inner_panel: Any = None
 
-    def __init__(
+    def __init__(  # pylint: disable=too-many-arguments
         self,
         agent_id: str,
         weight: Weight,
@@ -53,7 +66,13 @@ class Agent(ABC):
         *,
         timeout: float | None = None,
         cost: Weight | None = None,
+        price: Mapping[str, Weight] | None = None,
+        rpm: Weight | None = None,
+        tpm: Weight | None = None,
     ) -> None:
+        kind = type(self)
+        if kind.vote is Agent.vote and kind.respond is Agent.respond:
+            raise TypeError(f"{kind.__name__} is abstract: give it vote or respond")
         self.agent_id = check_agent_id(agent_id)
         self.weight = check_weight(weight, f"the weight of agent {agent_id!r}")
         self.initial_opinion = initial_opinion
@@ -61,17 +80,21 @@ class Agent(ABC):
             self.timeout = check_seconds(timeout, f"the timeout of agent {agent_id!r}")
         if cost is not None:
             self.cost = check_weight(cost, f"the cost of agent {agent_id!r}")
+        if price is not None:
+            self.price = _check_price(price, f"the price of agent {agent_id!r}")
+        if rpm is not None or tpm is not None:
+            self.pace = Pace(rpm, tpm)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.agent_id!r}, {self.weight!r})"
 
-    @abstractmethod
     def vote(self, options: list[Any]) -> Any:
         """Return an option, a ``Ballot``, or None to abstain.
 
         An ``async def`` runs in its own Task on the caller's loop, a plain ``def`` on
         a thread. If it raises or hangs, this agent alone loses its vote.
         """
+        return self._vote_by_responding(options)
 
     async def respond(self, call: Call) -> Any:
         """Answer as ``vote`` does, knowing the question and the last round."""
@@ -80,76 +103,41 @@ class Agent(ABC):
     def on_ending(self, ending: Ending) -> None:
         """Hear the RESULT or ABORT. Runs on the bus: don't block. An error is logged."""
 
-
-class Responder(Agent):
-    """An agent whose logic is all in ``respond``."""
-
-    @abstractmethod
-    async def respond(self, call: Call) -> Any:
-        """Return an option, a ``Ballot`` or None."""
-
-    async def vote(self, options: list[Any]) -> Any:
-        return _choice(await self.respond(StartVote("", tuple(options))))
+    async def _vote_by_responding(self, options: list[Any]) -> Any:
+        answer = await call_anywhere(self.respond, StartVote("", tuple(options)))
+        return _choice(answer)
 
 
-class RuleAgent(Agent):
-    """An agent that answers at once, so it needs no Task, thread or deadline."""
+class RuleAgent(Agent, ABC):
+    """An agent that answers at once, so it needs no Task or thread."""
 
     @abstractmethod
     def choose(self, call: Call) -> Any:
-        """Return an option, a ``Ballot`` or None. Runs on the bus: don't block."""
+        """Return an option, a ``Ballot`` or None. Runs on the bus: don't block.
 
+        To answer later, return a ``concurrent.futures.Future`` and set its result then.
+        """
+
+    # pylint: disable-next=invalid-overridden-method
     async def vote(self, options: list[Any]) -> Any:
         return _choice(self.choose(StartVote("", tuple(options))))
 
     async def respond(self, call: Call) -> Any:
-        if _is(self.vote, RuleAgent.vote):
+        if is_inherited(self.vote, RuleAgent.vote):
             return self.choose(call)
         return await super().respond(call)
+
+
+def is_inherited(method: object, function: object) -> bool:
+    """Say whether an agent's bound method is still this function of a base class."""
+    return getattr(method, "__func__", None) is function
 
 
 def _choice(answer: Any) -> Any:
     return answer.choice if isinstance(answer, Ballot) else answer
 
 
-def _is(method: object, function: object) -> bool:
-    return getattr(method, "__func__", None) is function
-
-
-def instant_entry(agent: Agent) -> Callable[[Call], Any] | None:
-    """Return ``choose`` if that is all there is to asking this agent."""
-    if isinstance(agent, RuleAgent):
-        if _is(agent.respond, RuleAgent.respond) and _is(agent.vote, RuleAgent.vote):
-            return agent.choose
-    return None
-
-
-def async_entry(agent: Agent) -> Callable[[Call], Awaitable[Any]]:
-    """Return the shortest way to await this agent's answer to a call."""
-    respond, vote = agent.respond, agent.vote
-    if _is(respond, Agent.respond) and inspect.iscoroutinefunction(vote):
-        return lambda call: vote(list(call.options))
-    if inspect.iscoroutinefunction(respond):
-        return respond
-    return partial(call_anywhere, respond)
-
-
-def hears_endings(agent: Agent) -> bool:
-    """Say whether the agent has an ``on_ending`` of its own."""
-    return not _is(agent.on_ending, Agent.on_ending)
-
-
-def to_vote(call: Call, agent_id: str, answer: Any) -> Vote:
-    """Return the VOTE for what an agent returned."""
-    reason, tokens = "", 0
-    if answer.__class__ is not str and isinstance(answer, Ballot):
-        answer, reason, tokens = answer.choice, answer.reason or "", answer.tokens
-    return Vote(call.vote_id, call.round, agent_id, answer, reason, tokens=tokens)
-
-
-def failed_vote(call: Call, agent_id: str, error: BaseException) -> Vote:
-    """Return the VOTE for what an agent raised."""
-    vote = Vote(call.vote_id, call.round, agent_id, None, "", "error", describe(error))
-    if isinstance(error, NoVote):
-        return replace(vote, cause=error.cause, tokens=error.tokens)
-    return vote
+def _check_price(price: Any, name: str) -> Price:
+    if not isinstance(price, Mapping) or price.keys() != set(Price._fields):
+        raise TypeError(f"{name} must have input and output, each for a million tokens")
+    return Price(**{key: float(check_weight(n, name)) for key, n in price.items()})

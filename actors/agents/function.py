@@ -4,11 +4,11 @@ import reprlib
 from collections.abc import Callable
 from typing import Any
 
-from actors.agents.base import Ballot, Responder
+from actors.agents.base import Agent, Ballot
 from actors.failures import NoVote
 from actors.runtime.threads import call_anywhere
 from protocol.arithmetic import Weight
-from protocol.messages import Call
+from protocol.messages import Call, Usage
 from protocol.replies.reader import read_ballot, read_reason
 
 CALLABLE_TIMEOUT = 60.0  # where none is set: a callable is most often a model
@@ -17,16 +17,19 @@ _excerpt = reprlib.Repr()
 _excerpt.maxstring = 160
 
 
-def ballot_from(reply: str, call: Call, tokens: int = 0) -> Ballot:
+def ballot_from(reply: str, call: Call, usage: Usage | None = None) -> Ballot:
     """Return the ballot that a free-text reply casts, or raise ``NoVote``."""
-    choice = read_ballot(reply, call.options, call.ballot)
+    choice = read_ballot(reply, call.options, call.ballot, call.scale)
     if choice is None:
-        raise NoVote("invalid", f"no vote in the reply {_excerpt.repr(reply)}", tokens)
-    return Ballot(choice, read_reason(reply), tokens)
+        detail = f"no vote in the reply {_excerpt.repr(reply)}"
+        raise NoVote("invalid", detail, usage=usage, reply=reply)
+    return Ballot(choice, read_reason(reply), usage=usage)
 
 
-class FunctionAgent(Responder):
+class FunctionAgent(Agent):
     """Calls ``function(question)``, sync or async. Text is read as a model's reply."""
+
+    sees_data = sees_last_round = False
 
     def __init__(
         self,

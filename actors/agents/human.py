@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator
 from concurrent.futures import Future
 from typing import Any
 
-from actors.agents.base import Ballot, Responder
+from actors.agents.base import Agent, Ballot
 from actors.failures import Outage
 from actors.runtime.per_loop import PerLoop
 from actors.runtime.threads import workers
@@ -63,7 +63,7 @@ def _read_into(line: Future[str]) -> None:
 _terminal = _Terminal()
 
 
-class HumanAgent(Responder):
+class HumanAgent(Agent):
     """Asks at the terminal until the answer is valid. It has no deadline by default.
 
     An empty line abstains. Text after `` -- `` is the reason.

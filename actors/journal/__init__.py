@@ -1,1 +1,1 @@
-"""The SQLite file that keeps answers, so that none is bought twice."""
+"""The SQLite file that keeps answers, so that none is bought twice. Start at ``store``."""

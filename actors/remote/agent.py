@@ -7,19 +7,19 @@ from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
-from actors.agents.base import Ballot, Responder
+from actors.agents.base import Agent, Ballot
 from actors.failures import NoVote, Outage
 from actors.remote import wire
 from actors.remote.broker import Broker, NatsError, check_url, open_broker, subject_for
 from actors.runtime.per_loop import PerLoop
-from actors.runtime.scope import spare
+from actors.runtime.spare import spare
 from protocol.arithmetic import Weight
 from protocol.messages import Call, Ending, Vote
 
 _shared: WeakValueDictionary[str, PerLoop[Broker]] = WeakValueDictionary()
 
 
-class RemoteAgent(Responder):
+class RemoteAgent(Agent):
     """Forwards each call over NATS to whoever serves ``agent_id`` there.
 
     ``bus`` is the broker's URL, and ``options`` go to ``nats.connect``: credentials,

@@ -2,13 +2,13 @@
 
 import asyncio
 import contextlib
-import math
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from actors.agents.base import Agent, async_entry, failed_vote, to_vote
-from actors.failures import NoVote, describe, pass_on_interrupt
+from actors.agents.base import Agent
+from actors.asking import Asker
+from actors.failures import describe
 from actors.remote import wire
 from actors.remote.broker import NatsError, open_broker, subject_for
 from protocol.messages import Call, Vote
@@ -52,18 +52,18 @@ async def serve(
 
 
 async def _answer(agent: Agent, call: Call, request: Any) -> None:
-    seconds = math.inf if agent.keeps_time else agent.timeout or _ABANDONED
-    deadline = asyncio.timeout(None if seconds == math.inf else seconds)
+    vote = await Asker(agent).ask(call, agent.timeout or _ABANDONED)
     try:
-        async with deadline:
-            answer = await async_entry(agent)(call)
-        reply = wire.encode(to_vote(call, agent.agent_id, answer))
-    except BaseException as error:  # pylint: disable=broad-exception-caught
-        pass_on_interrupt(error)
-        if (task := asyncio.current_task()) and task.cancelling():
-            return
-        late = NoVote("timeout", f"no answer in {seconds:g} s")
-        failure = late if deadline.expired() else error
-        reply = wire.encode(failed_vote(call, agent.agent_id, failure))
+        reply = wire.encode(vote)
+    except (TypeError, ValueError) as error:
+        reply = wire.encode(
+            Vote(
+                call.vote_id,
+                call.round,
+                agent.agent_id,
+                cause="invalid",
+                detail=describe(error),
+            )
+        )
     with contextlib.suppress(NatsError):  # the caller records a timeout
         await request.respond(reply)

@@ -1,17 +1,18 @@
-"""A pykka runtime without a thread per actor. All use of pykka's private hooks is here.
+"""A pykka runtime without a thread for each actor.
 
-The actors of one bus share one queue, and whichever thread finds it idle drains it.
-So handlers run one at a time, in the order that messages were sent, and must never
-block. The actors need no thread or event loop, and work inside synchronous code.
+The mailboxes of one bus feed one queue, and whichever thread finds it idle drains it. So
+handlers run one at a time, in the order that messages were sent, and must never block.
+The actors need no thread or event loop, and work inside synchronous code.
+
+A message is handled in a copy of its sender's context variables, as asyncio's callbacks are.
 """
 
-# pylint: disable=protected-access
-
+import os
 import threading
 import weakref
 from collections import deque
-from collections.abc import Callable, Sequence
-from itertools import filterfalse
+from collections.abc import Callable, Iterable
+from contextvars import Context, copy_context
 from typing import Any
 
 import pykka
@@ -19,61 +20,117 @@ from pykka._envelope import Envelope
 from pykka.messages import _ActorStop
 
 from actors.failures import log_failure
+from actors.runtime.registry import register, unregister
+from actors.runtime.scope import current_scope
 
 Handler = Callable[[Any], object]
+
+
+class Letter(Envelope[Any]):
+    """A plain message with no reply. Its sender drains the queue once it has put it."""
+
+    __slots__ = ()
 
 
 class Dispatcher:
     """The queue behind the mailboxes of a group of actors."""
 
     def __init__(self) -> None:
-        self._queue: deque[tuple[Sequence[Handler], Any]] = deque()
-        self._lock = threading.Lock()
+        self.reset()
+        _dispatchers.add(self)
+
+    def reset(self) -> None:
+        """Start empty and idle."""
+        self.queue: deque[tuple[Handler, Any, Context]] = deque()
+        self._lock = threading.RLock()  # which only its holder can release
         self._drainer: int | None = None
 
     def is_draining_here(self) -> bool:
         """Say whether this thread is inside a handler, and so must wait for no other."""
         return self._drainer == threading.get_ident()
 
-    def post(self, handlers: Sequence[Handler], message: Any) -> None:
-        """Queue ``message`` for each handler. One that raises is logged and passed over."""
-        queue = self._queue
-        queue.append((handlers, message))
+    def send(self, actors: Iterable["LightActor"], message: Any) -> None:
+        """Put ``message`` in each actor's inbox, and only then let them handle it."""
+        letter = Letter(message)
+        for actor in actors:
+            actor.actor_inbox.put(letter)
+        if self._drainer is None:
+            self.drain()
+
+    def drain(self) -> None:
+        """Deliver what is queued, unless some thread is doing so already."""
         # A drainer looks at the queue again after it lets go, so nothing is stranded.
-        # pylint: disable-next=consider-using-with
-        while self._drainer is None and queue and self._lock.acquire(False):
+        while self._drainer is None and self.queue:
+            # A signal's handler may raise anywhere, so the lock is taken inside the try.
             try:
-                self._drainer = threading.get_ident()
-                while queue:
-                    handlers, message = queue.popleft()
-                    for handler in handlers:
-                        try:
-                            handler(message)
-                        except BaseException as error:  # pylint: disable=broad-except
-                            log_failure(handler, error)
+                if not self._lock.acquire(False):  # pylint: disable=consider-using-with
+                    return
+                try:
+                    self._drainer = threading.get_ident()
+                    self._deliver_all()
+                finally:
+                    self._drainer = None
             finally:
-                self._drainer = None
-                self._lock.release()
+                try:
+                    self._lock.release()
+                except RuntimeError:  # another thread has it
+                    pass
+
+    def _deliver_all(self) -> None:
+        """Run each handler. An error in one is logged, and an interrupt ends its vote."""
+        queue, interrupt = self.queue, None
+        while queue:
+            handler, message, context = queue[0]
+            try:
+                context.run(handler, message)
+            except Exception as error:  # pylint: disable=broad-exception-caught
+                log_failure(getattr(handler, "__self__", handler), error)
+            except BaseException as error:  # pylint: disable=broad-exception-caught
+                interrupt = error
+                if scope := context.get(current_scope):
+                    scope.cancel(error)
+            finally:
+                queue.popleft()
+        # Signals come to the main thread, whoever's message it was delivering.
+        if interrupt and threading.current_thread() is threading.main_thread():
+            raise interrupt
+
+
+_dispatchers: weakref.WeakSet[Dispatcher] = weakref.WeakSet()
+
+
+def _forget_other_threads() -> None:
+    """In a forked child, the thread that was draining a queue no longer exists."""
+    for dispatcher in _dispatchers:
+        if not dispatcher.is_draining_here():
+            dispatcher.reset()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_other_threads)
 
 
 class Mailbox:
-    """An actor's end of the shared queue.
+    """An actor's inbox, which is its end of the shared queue.
 
-    pykka's registry holds every mailbox, so this holds its actor only weakly.
+    pykka's registry holds every inbox, so this holds its actor only weakly.
     """
 
-    __slots__ = ("actor",)
     actor: "weakref.ref[LightActor]"
 
     def put(self, envelope: Envelope[Any], /) -> None:
         """Queue a message. A stop takes hold at once, so a handler can wait for one."""
         actor = self.actor()
-        if actor and not isinstance(envelope.message, _ActorStop):
-            actor.dispatcher.post((actor.open_envelope,), envelope)
-            return
-        stop_actors([actor] if actor else [])
-        if envelope.reply_to is not None:
-            envelope.reply_to.set(None)
+        if actor and isinstance(envelope, Letter):
+            delivery = actor.on_receive, envelope.message, copy_context()
+            actor.dispatcher.queue.append(delivery)
+        elif actor and not isinstance(envelope.message, _ActorStop):
+            actor.post(actor.open_envelope, envelope)
+        else:
+            if actor:
+                actor.stop()
+            if envelope.reply_to is not None:
+                envelope.reply_to.set(None)
 
     def get(self) -> Envelope[Any]:
         """Refuse: messages are handed to the actor, which never waits for one."""
@@ -105,12 +162,27 @@ class LightActor(pykka.Actor):
     def _start_actor_loop(self) -> None:
         self.on_start()
 
-    def dependants(self) -> Sequence["LightActor"]:
-        """Return the actors that stop when this one does."""
-        return ()
+    def launch(self) -> None:
+        """Do as ``start`` does, for an owner that has built the actor and holds it."""
+        self.on_start()
+        register(self.actor_ref)
+
+    def stop(self) -> None:
+        """Stop at once. Messages already queued are handled before ``on_stop``."""
+        if unregister(self.actor_ref):
+            self.post(type(self).on_stop, self)
+
+    def tell(self, message: Any) -> None:
+        """Put a message in this actor's inbox, from any thread, even if it has stopped."""
+        self.dispatcher.send((self,), message)
+
+    def post(self, handler: Handler, argument: Any) -> None:
+        """Queue a piece of pykka's own business."""
+        self.dispatcher.queue.append((handler, argument, copy_context()))
+        self.dispatcher.drain()
 
     def open_envelope(self, envelope: Envelope[Any]) -> None:
-        """Handle a ``tell``, an ``ask`` or a proxy's call."""
+        """Handle an ``ActorRef``'s ``tell`` or ``ask``, or a proxy's call."""
         if envelope.reply_to is None:
             self._handle_receive(envelope.message)
             return
@@ -118,35 +190,3 @@ class LightActor(pykka.Actor):
             envelope.reply_to.set(self._handle_receive(envelope.message))
         except Exception:  # pylint: disable=broad-exception-caught
             envelope.reply_to.set_exception()
-
-
-def handler_for(ref: pykka.ActorRef[Any], dispatcher: Dispatcher) -> Handler | None:
-    """Return the actor's own handler if ``dispatcher`` is already its mailbox."""
-    actor = ref.actor_inbox.actor() if isinstance(ref.actor_inbox, Mailbox) else None
-    return actor.on_receive if actor and actor.dispatcher is dispatcher else None
-
-
-def start_actors(actors: Sequence[LightActor]) -> None:
-    """Start actors that are already built. stop_all() sees all of them or none."""
-    for actor in actors:
-        actor.on_start()
-    refs = [actor.actor_ref for actor in actors]
-    with pykka.ActorRegistry._actor_refs_lock:
-        pykka.ActorRegistry._actor_refs.extend(refs)
-
-
-def stop_actors(actors: Sequence[LightActor]) -> None:
-    """Stop actors and their dependants. Messages already queued are still handled."""
-    every = [*actors, *(other for actor in actors for other in actor.dependants())]
-    registry = pykka.ActorRegistry
-    with registry._actor_refs_lock:
-        alive = [actor for actor in every if not actor.actor_stopped.is_set()]
-        for actor in alive:
-            actor.actor_stopped.set()
-        # One pass for all: unregister() would scan the registry once for each actor.
-        stopped = {actor.actor_ref for actor in alive}
-        registry._actor_refs[:] = filterfalse(
-            stopped.__contains__, registry._actor_refs
-        )
-    for actor in alive:
-        actor.dispatcher.post((actor.__class__.on_stop,), actor)

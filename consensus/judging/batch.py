@@ -7,9 +7,10 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from actors.agents.base import Agent, Responder
+from actors.agents.base import Agent, RuleAgent
 from actors.coordinator import Coordinator
 from actors.failures import Outage, describe
+from actors.runtime.threads import call_anywhere
 from consensus.judging.questions import Question
 from protocol.messages import Call
 from protocol.results import VoteResult, explain, had_outage
@@ -43,7 +44,7 @@ class Batch:
         self._down: list[str] = []
         self._stop: Callable[[], object] = tuple
         for agent in agents:
-            if isinstance(agent, Responder):
+            if not isinstance(agent, RuleAgent):
                 setattr(agent, "respond", partial(self._watch, agent, agent.respond))
 
     async def run(
@@ -68,7 +69,7 @@ class Batch:
     ) -> Any:
         """Hold an outage back from the vote, so that it stays open for the next run."""
         try:
-            return await respond(call)
+            return await call_anywhere(respond, call)
         except Outage as error:
             if not self._down:
                 self._down.append(f"agent {agent.agent_id!r}: {describe(error)}")

@@ -71,7 +71,7 @@ def test_a_vote_resumed_after_any_prefix_equals_the_unbroken_one(seats, collect)
             sql(
                 path,
                 f"DELETE FROM ballots WHERE id > {kept}",
-                "UPDATE votes SET final = 0, settled = 0, result = NULL",
+                "UPDATE votes SET final = 0, result = NULL",
             )
             resumed, calls = vote()
             paid = [b for b in ballots[:kept] if b["cause"] != "error"]
@@ -82,18 +82,20 @@ def test_a_vote_resumed_after_any_prefix_equals_the_unbroken_one(seats, collect)
 
 
 def test_a_killed_process_goes_on_where_it_stopped(path):
-    script = """
+    seats = (8, "A"), (6, "B"), (4, "C", "B"), (1, "!error", "B")
+    script = f"""
 import os, signal, sys
 from consensus import *
 from tests.kit import *
-panel = Coordinator(scripted((4, "A"), (3, "!error", "B"), (2, "C", "B")), journal=sys.argv[1])
-panel.subscribe(lambda e: (e.round, getattr(e, "agent_id", "")) == (2, "a1") and os.kill(os.getpid(), signal.SIGKILL))
+panel = Coordinator(scripted(*{seats}), journal=sys.argv[1])
+panel.subscribe(lambda e: isinstance(e, VoteCast) and (e.round, e.agent_id) == (2, "a1")
+                and os.kill(os.getpid(), signal.SIGKILL))
 panel.decide(ABC, vote_id="v")
 """
     assert python("-c", script, path).returncode == -9
-    agents = scripted((4, "A"), (3, "A"), (2, "B"))
+    agents = scripted(*seats)
     assert outcome(hold(agents, vote_id="v", journal=path)) == ("decided", "B", 2)
-    assert asked(agents) == {(2, "a2")}
+    assert asked(agents) == {(2, "a2"), (2, "a3")}
 
 
 @pytest.mark.parametrize("failure", ["!error", "!hang", "rubbish"])
@@ -136,16 +138,25 @@ def test_an_inner_panel_resumes_too(path):
         ({"weight": 2}, r"roster weights \(a\)"),
         ({"threshold": 0.6}, "threshold"),
         ({"aggregator": ShareOfHeads(0.7)}, "aggregator"),
+        ({"normalize": str.lower}, "normalize"),
+        ({"max_rounds": 2}, "max_rounds"),
+        ({"inclusive": True}, "inclusive"),
+        ({"quorum": 0.1}, "quorum"),
+        ({"force": False}, "force"),
+        ({"collect": "cheapest"}, "collect"),
+        ({"data": {"row": 2}}, "data"),
         ({"signature": "another model"}, "agent 'a'"),
     ],
 )
 def test_the_same_id_for_another_vote_is_refused(path, change, named):
-    def vote(question="q", options=tuple(ABC), weight=1, signature="", **rules):
+    def vote(
+        question="q", options=tuple(ABC), weight=1, signature="", data=None, **rules
+    ):
         agent = Scripted("a", weight, "A")
         agent.signature = signature
         rules.setdefault("aggregator", ShareOfHeads(0.6))
         with Coordinator([agent], journal=path, **rules) as panel:
-            return panel.decide(options, question, "v")
+            return panel.decide(options, question, "v", data)
 
     first = vote()
     with pytest.raises(ValueError, match=named):
@@ -161,11 +172,11 @@ def test_a_file_that_is_not_ours_is_left_untouched(path, content):
         sql(path, "CREATE TABLE votes (x)")
     elif content == "newer":
         hold(scripted((1, "A")), journal=path)
-        sql(path, "PRAGMA user_version = 2")
+        sql(path, "PRAGMA user_version = 3")
     else:
         path.write_bytes(content)
     before = path.read_bytes()
-    with pytest.raises(ValueError, match="format 2" if content == "newer" else "not a"):
+    with pytest.raises(ValueError, match="format 3" if content == "newer" else "not a"):
         Coordinator(scripted((1, "A")), journal=path)
     assert path.read_bytes() == before
 

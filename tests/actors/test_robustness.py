@@ -9,9 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pykka
 import pytest
 
-from consensus import Agent, Ballot, Coordinator, RuleAgent, StaticAgent, log_event
+from consensus import Ballot, Coordinator, StaticAgent, log_event
 from tests.kit import (
     ABC,
+    KINDS,
+    Doing,
+    DoingAsync,
     Scripted,
     causes,
     eventually,
@@ -23,28 +26,6 @@ from tests.kit import (
 )
 
 
-class Doing(Agent):
-    """Votes by calling its ``initial_opinion`` on a thread."""
-
-    def vote(self, options):
-        return self.initial_opinion(options)
-
-
-class DoingAsync(Agent):
-    """The same, in a Task."""
-
-    async def vote(self, options):  # pylint: disable=invalid-overridden-method
-        answer = self.initial_opinion(options)
-        return await answer if asyncio.iscoroutine(answer) else answer
-
-
-class DoingAtOnce(RuleAgent):
-    """The same, on the bus."""
-
-    def choose(self, call):
-        return self.initial_opinion(list(call.options))
-
-
 class Unprintable(Exception):
     """Fails at whatever is asked of it."""
 
@@ -54,16 +35,12 @@ class Unprintable(Exception):
     __repr__ = __hash__ = __eq__ = __str__
 
 
-KINDS = [Doing, DoingAsync, DoingAtOnce]
-
-
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     "error",
     [
         ValueError,
         asyncio.CancelledError,
-        SystemExit,
         StopIteration,
         TimeoutError,
         Unprintable,
@@ -128,14 +105,16 @@ def test_one_deadline_covers_the_round():
 
 
 def test_async_agents_get_their_own_task_on_the_callers_loop_with_its_context():
-    trace, seen = contextvars.ContextVar("trace"), []
+    trace, seen, timeouts = contextvars.ContextVar("trace"), [], []
 
     async def look(_):
         seen.append((asyncio.get_running_loop(), asyncio.current_task(), trace.get()))
         trace.set("spoilt")
-        with pytest.raises(TimeoutError):
+        try:
             async with asyncio.timeout(1):
                 await asyncio.sleep(2)
+        except TimeoutError:
+            timeouts.append(now())
 
     async def main():
         trace.set("mine")
@@ -143,7 +122,7 @@ def test_async_agents_get_their_own_task_on_the_callers_loop_with_its_context():
         return asyncio.get_running_loop()
 
     loop = run(main())
-    assert len({task for _, task, _ in seen}) == 6
+    assert len({task for _, task, _ in seen}) == 6 and timeouts == [1, 1, 2, 2, 3, 3]
     assert {(on, traced) for on, _, traced in seen} == {(loop, "mine")}
 
 
@@ -366,7 +345,9 @@ def test_a_cancelled_id_is_free_at_once_while_another_thread_delivers():
         inside.wait(20)
         first.cancel()
         await asyncio.wait([first])
+        second = asyncio.create_task(panel.run_vote(ABC, vote_id="v"))
+        await asyncio.sleep(0)  # which returns only if asking did not block the loop
         asked_again.set()
-        return await panel.run_vote(ABC, vote_id="v")
+        return await second
 
     assert asyncio.run(main())["winner"] == "A"

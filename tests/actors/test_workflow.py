@@ -149,7 +149,13 @@ def test_a_panel_inside_a_panel():
     board = builder(says("B", 20), "B", "A").build().as_agent("board", weight=2)
     split = builder("A", "B").build().as_agent("split")
     result = hold([board, split, StaticAgent("chair", 0.5, "A")])
-    assert (result["winner"], causes(result)) == ("B", {"split": "error"})
+    assert (result["winner"], causes(result)) == ("B", {"split": "invalid"})
+
+
+def test_an_outage_inside_a_panel_does_not_decide_outside_it():
+    inner = builder(*scripted((3, "!error"), (2, "A"), (2, "A"), (2, "B"))).build()
+    result = hold([inner.as_agent("board", weight=2), *scripted((2, "B"), (1, "C"))])
+    assert (causes(result), result["provisional"]) == ({"board": "error"}, True)
 
 
 def test_cancelling_the_outer_vote_cancels_the_inner():
@@ -190,7 +196,7 @@ def test_events_come_as_they_happen_and_leaving_early_cancels():
 def test_a_subscriber_cannot_touch_the_vote(log):
     def meddle(event):
         getattr(event, "result", {}).clear()
-        raise SystemExit("meddling")
+        raise RuntimeError("meddling")
 
     panel, seen = Coordinator([StaticAgent("a", 1, "A")]), []
     panel.subscribe(meddle)

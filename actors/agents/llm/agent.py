@@ -5,17 +5,17 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from actors.agents.base import Ballot, Responder
+from actors.agents.base import Agent, Ballot
 from actors.agents.function import ballot_from
 from actors.agents.llm.chat import ChatServer, Connection, Rejected, Reply
 from actors.agents.llm.prompts import chat_messages, reply_formats
 from actors.failures import NoVote
 from actors.signatures import digest
 from protocol.arithmetic import Weight, check_count
-from protocol.messages import Call
+from protocol.messages import Call, Usage
 
 
-class LLMAgent(Responder):
+class LLMAgent(Agent):
     """Asks ``model`` on any server that speaks OpenAI's chat API.
 
     api_key_env: the environment variable that holds the key. Only for OpenAI's own
@@ -27,6 +27,7 @@ class LLMAgent(Responder):
 
     timeout = 60.0
     keeps_time = True
+    sees_data = False
 
     def __init__(  # pylint: disable=too-many-arguments
         self,
@@ -71,7 +72,7 @@ class LLMAgent(Responder):
                 else "empty, or was not streamed"
             )
             raise NoVote("invalid", f"the reply was {why}", tokens)
-        return ballot_from(self._server.scrub(text), call, tokens)
+        return ballot_from(self._server.scrub(text), call, Usage(output_tokens=tokens))
 
     async def _ask(
         self, connection: Connection, call: Call, delays: list[str]

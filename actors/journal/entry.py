@@ -1,0 +1,152 @@
+"""One vote's part of a journal: the answers that it may reuse, and those that it adds."""
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from actors.agents.function import ballot_from
+from actors.asking import priced
+from actors.failures import NoVote
+from actors.journal import format1
+from actors.journal.file import JournalFile
+from actors.journal.items import Items
+from actors.journal.schema import FORMAT, dump_ballot
+from actors.journal.setup import Setup
+from actors.signatures import digest
+from protocol.machine import VoteMachine
+from protocol.messages import MAY_PASS, Call, StartVote, Vote
+from protocol.results import VoteResult
+
+
+class Stored(NamedTuple):
+    """A ballot in the journal. ``id`` gives the order of arrival."""
+
+    id: int
+    format: int
+    signature: str
+    shown: str
+    vote: Vote
+
+
+class Entry:
+    """A vote's ``Ledger``. It commits each ballot before anyone else hears of it.
+
+    An answer is reused for the same item, agent, signature, round and view of the round
+    before. ``reused`` has those that were, by round and agent. ``result`` is set if the
+    vote need not be held. ``finish`` stores a result, and returns the one that stands.
+    """
+
+    def __init__(
+        self,
+        file: JournalFile,
+        setup: Setup,
+        call: StartVote,
+        items: Items,
+        stored: Sequence[Stored],
+        finish: Callable[[VoteResult], VoteResult],
+    ) -> None:
+        self._file, self._setup, self._items, self.finish = file, setup, items, finish
+        self._signatures = setup.signatures()
+        self.result: VoteResult | None = None
+        self.reused: dict[tuple[int, str], Stored] = {}
+        self._kept: dict[tuple[int, str, str], Stored] = {}
+        self._views: dict[int, str] = {}
+        self._failures_stand_until = 0
+        for ballot in stored:
+            self._keep(ballot)
+        if any(ballot.vote.cause in MAY_PASS for ballot in self._kept.values()):
+            self._let_harmless_failures_stand(call)
+
+    def recall(self, call: Call, agent_ids: Sequence[str]) -> list[Vote]:
+        """Return the VOTEs that these agents have given on this call, in their order."""
+        if not self._kept:
+            return []
+        found, old_view = [], self._view_in_format_1(call)
+        for name in agent_ids:
+            ballot = self._kept.get((call.round, name, self._shown(call, name)))
+            if not ballot or ballot.vote.cause in MAY_PASS:
+                ballot = _firmer(ballot, self._kept.get((call.round, name, old_view)))
+            if not ballot:
+                continue
+            if ballot.vote.cause not in MAY_PASS:
+                self.reused[call.round, name] = ballot
+            elif call.round > self._failures_stand_until:
+                continue
+            found.append(ballot)
+        return [self._up_to_date(ballot.vote, call) for ballot in sorted(found)]
+
+    def record(self, call: Call, vote: Vote) -> None:
+        """Commit a new VOTE, as it was counted."""
+        name, items = vote.agent_id, self._items
+        self._file.execute(
+            "INSERT INTO ballots (item, cast_at, format, signature, shown, ballot) "
+            "VALUES (?, ?, ?, ?, ?, ?)",
+            items.row if name in self._setup.see_data else items.question,
+            time.time(),
+            FORMAT,
+            self._signatures[name],
+            self._shown(call, name),
+            dump_ballot(vote),
+        )
+
+    def _keep(self, ballot: Stored) -> None:
+        number, name = ballot.vote.round, ballot.vote.agent_id
+        if ballot.signature == self._signatures.get(name):
+            is_blind = number == 1 or name not in self._setup.see_last_round
+            key = number, name, "" if is_blind else ballot.shown
+            self._kept[key] = _firmer(self._kept.get(key), ballot) or ballot
+
+    def _let_harmless_failures_stand(self, call: StartVote) -> None:
+        """Count what is stored, to find the rounds that no failure could have changed."""
+        rules, roster = self._setup.rules, self._setup.roster
+        self._failures_stand_until = rules.max_rounds
+        trial = VoteMachine(rules, roster, call, ledger=self, patient=True)
+        trial.start()
+        is_firm = trial.ending and not (trial.provisional or trial.error)
+        self._failures_stand_until = trial.round if is_firm else trial.round - 1
+        self.reused.clear()
+        self._views.clear()
+
+    def _shown(self, call: Call, agent_id: str) -> str:
+        if call.round == 1 or agent_id not in self._setup.see_last_round:
+            return ""
+        if call.round not in self._views:
+            # Neither the order of the roster nor 3.0 for 3 makes it another view.
+            tallies = [(o, str(n).removesuffix(".0")) for o, n in call.tallies.items()]
+            arguments = sorted(map(tuple, call.arguments))
+            previous = sorted(call.previous.items())
+            self._views[call.round] = digest(tallies, call.tied, arguments, previous)
+        return self._views[call.round]
+
+    def _view_in_format_1(self, call: Call) -> str:
+        """Return this round's mark, if ballots of format 1 made all of the round before."""
+        before = (self.reused.get((call.round - 1, name)) for name in call.previous)
+        if call.round == 1 or not all(old and old.format == 1 for old in before):
+            return ""
+        return format1.mark(call.previous, self._setup.weights)
+
+    def _up_to_date(self, vote: Vote, call: Call) -> Vote:
+        """Apply today's price to a stored VOTE, and today's reader to an unread reply."""
+        if vote.usage:
+            agent = self._setup.agents[vote.agent_id]
+            vote = replace(vote, usage=priced(vote.usage, agent))
+        if vote.reply:
+            with contextlib.suppress(NoVote):
+                ballot = ballot_from(vote.reply, call)
+                return replace(
+                    vote, vote=ballot.choice, reason=ballot.reason, cause=None
+                )
+        return vote
+
+
+def _firmer(earlier: Stored | None, later: Stored | None) -> Stored | None:
+    """Of two ballots for one call, return the first vote, or else the last answer."""
+    if not earlier or not later:
+        return earlier or later
+    if earlier.vote.cause in (None, "abstained"):
+        return earlier
+    lost_nothing = earlier.vote.cause in MAY_PASS or later.vote.cause not in MAY_PASS
+    return later if lost_nothing else earlier
