@@ -1,7 +1,5 @@
 """A subscriber that writes a vote to the loguru log."""
 
-from loguru import logger
-
 from actors.text import printable, show_tallies, show_vote, show_weight
 from protocol.events import AgentMissing, Event, RoundClosed, RoundOpened, VoteCast
 from protocol.results import explain
@@ -28,5 +26,8 @@ def _lines(event: Event) -> list[str]:
 
 def log_event(event: Event) -> None:
     """Log one event. Use it as ``coordinator.subscribe(log_event)``."""
+    # pylint: disable-next=import-outside-toplevel
+    from loguru import logger  # slow to load
+
     for line in _lines(event):
         logger.info("{}", printable(line))
