@@ -154,6 +154,12 @@ class _Interpreter:
     def _execute(self, instruction: dis.Instruction) -> None:
         name, argument = instruction.opname, _argument(self.code, instruction)
         depth = len(self.stack) + dis.stack_effect(instruction.opcode, instruction.arg)
+        if (
+            name == "DELETE_SUBSCR"
+            or name == "BINARY_OP"
+            and "=" in instruction.argrepr
+        ):
+            self._write(self._peek(2), ANY)
         if name in ("CALL", "CALL_KW"):
             self._call(instruction.argval, name == "CALL_KW")
         elif self._load(name, argument) or self._store(name, argument):

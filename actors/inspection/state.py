@@ -1,8 +1,8 @@
 """Telling state from setup. State is whatever answering a question may change."""
 
-import inspect
 from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
+from inspect import CO_VARARGS  # pylint: disable=no-name-in-module
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -94,8 +94,12 @@ class State:
             passed = {k: s.value for k, at in places.items() for s in slots(at)[:1]}
             for slot in slots(callee):
                 self._use(slot, passed)
+            if callable(passed.get(0)):  # as in to_thread(f, x), which calls f(x)
+                rest = {_shifted(k, -1): value for k, value in passed.items() if k != 0}
+                for slot in slots(places[0]):
+                    self._use(slot, rest)
         # A decorator's wrapper hands its arguments on.
-        handed_on = arguments if code.co_flags & inspect.CO_VARARGS else {}
+        handed_on = arguments if code.co_flags & CO_VARARGS else {}
         for place in found.reads:
             for slot in slots(place):
                 self._use(slot, {} if place.steps else handed_on)
@@ -143,9 +147,12 @@ class State:
         if type(callee) not in _INERT:
             given: dict[int | str, Any] = dict(enumerate(first))
             shift = len(given)
-            for label, value in arguments.items():
-                given[label + shift if isinstance(label, int) else label] = value
+            given |= {_shifted(k, shift): value for k, value in arguments.items()}
             self._waiting.append((callee, given))
+
+
+def _shifted(label: int | str, by: int) -> int | str:
+    return label + by if isinstance(label, int) else label
 
 
 def _is_mutable(value: object) -> bool:

@@ -29,7 +29,7 @@ from protocol.rules import Rules
 from tests.kit import Scripted, python
 
 IMPORTS = """
-import collections, dataclasses, enum, functools, os, pathlib, re, string, threading
+import asyncio, collections, dataclasses, enum, functools, os, pathlib, re, string, threading
 from consensus import Agent, StaticAgent
 """
 
@@ -93,6 +93,11 @@ PROGRAMS = {
             alias = log
             alias.append(q); seen.add(q)
         judge = functools.partial(ask, [], ['EDIT'])
+    """,
+    "log that a thread writes": """
+        LOG, STYLES = [], ['EDIT']
+        def ask(styles, log): log += styles
+        async def judge(q): await asyncio.to_thread(ask, STYLES, LOG)
     """,
     "counting decorator": """
         def counted(function):
