@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, BinaryIO, TextIO
 
-from consensus.files.drafts import drafting
+from consensus.files.drafts import drafting, is_stream
 
 AnyPath = str | os.PathLike[str]
 NOT_UTF8 = "its encoding is not UTF-8; save it as UTF-8 text"
@@ -95,10 +95,10 @@ def check_outputs(
             raise ValueError(f"{output}: that format is not written; use another name")
         if not output.resolve().parent.is_dir():
             raise ValueError(f"{output}: its folder does not exist")
-        if not os.access(
-            output if output.exists() else output.resolve().parent, os.W_OK
-        ):
+        if output.exists() and not os.access(output, os.W_OK):
             raise ValueError(f"{output}: no permission to write it")
+        if not is_stream(output) and not os.access(output.resolve().parent, os.W_OK):
+            raise ValueError(f"{output}: no permission to write in its folder")
         taken.append(output)
 
 

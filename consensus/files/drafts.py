@@ -54,13 +54,18 @@ _TOKEN_BYTES = 6
 _NAME_CHARACTERS = 50  # of the file's name, so that the draft's is never too long
 
 
+def is_stream(path: Path) -> bool:
+    """Say whether ``path`` is a pipe or a device, which is written without a draft."""
+    return path.exists() and not path.is_file()
+
+
 @contextmanager
 def drafting(path: Path) -> Iterator[BinaryIO]:
     """Give a file that takes the place of ``path``, unless the block raises.
 
     An earlier file's permissions are kept, and a symbolic link still leads to the file.
     """
-    if path.exists() and not path.is_file():  # a pipe or a device
+    if is_stream(path):
         with path.open("wb") as file:
             yield file
         return
