@@ -108,7 +108,7 @@ class SheetTable(Grid):
         rows = islice(enumerate(self._rows(self._sheet), 1), self._title_rows, None)
         for self.position, row in rows:
             if empty := [at for at, cell in enumerate(row) if _may_lack_result(cell)]:
-                written = next(r for number, r in formulas if number == self.position)
+                written = next((r for n, r in formulas if n == self.position), row)
                 for cell in (written[at] for at in empty):
                     if cell.data_type == "f":
                         raise self.error(
