@@ -17,10 +17,10 @@ from protocol.equality import to_number
 _NOT_SKIPPED = ("", "0", "0.0", "false", "no")
 
 
-def item_options(cells: VoteCells) -> dict[str, tuple[str, ...]] | None:
-    """Return each item's options in order, or None if there is no such column."""
+def item_options(cells: VoteCells) -> dict[str, tuple[str, ...]]:
+    """Return each item's options in order, if there is such a column."""
     if (column := cells.extras.get("options")) is None:
-        return None
+        return {}
     parsed = list(map(_parse_options, column.texts))
     codes = np.zeros(len(cells.item.texts), np.intp)
     np.maximum.at(codes, cells.item.codes, column.codes)  # an empty cell's is the least

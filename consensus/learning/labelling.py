@@ -16,12 +16,16 @@ BLANK = -1
 class Labels:
     """The distinct answers among some texts, sorted as the answers of an open vote are.
 
-    ``keys`` has what each is compared by, and ``spellings`` its most frequent text.
+    ``keys`` has what each is compared by, and ``spellings`` the text that most votes have.
     """
 
     def __init__(
-        self, counts: Mapping[str, int], key: Callable[[str], Hashable]
+        self,
+        votes: Mapping[str, int],
+        others: Iterable[str],
+        key: Callable[[str], Hashable],
     ) -> None:
+        counts = {**dict.fromkeys(filter(None, others), 0), **votes}
         keys = {text: key(text) for text in counts}
         usual: dict[Hashable, str] = {}
         for text in sorted(counts, key=lambda text: (-counts[text], text)):
@@ -52,7 +56,7 @@ def _rank(key: Hashable, spelling: str) -> Any:
 
 
 def marked_blank(
-    cells: VoteCells, marks: Sequence[str], options: Mapping[str, Sequence[str]] | None
+    cells: VoteCells, marks: Sequence[str], options: Mapping[str, Sequence[str]]
 ) -> NDArray[np.bool_]:
     """Say which votes are marks for a blank.
 

@@ -96,19 +96,27 @@ class Wide:
 
 
 def with_index(source: Any, columns: Columns) -> Any:
-    """Make a pandas index into columns, where it says what the items are."""
+    """Make a pandas index into columns, and into the item if no column is that.
+
+    An index of numbers without a name may only count the rows, so it must be asked for.
+    """
     if not is_pandas(source):
         return source
+    if source.index.names == [None]:
+        if columns.item == "index" or source.index.dtype.kind not in "iu":
+            source = source.rename_axis("index")
     names = {fold(str(name)) for name in source.columns}
-    if levels := [n for n in source.index.names if n and fold(str(n)) not in names]:
-        source = source.reset_index(levels)
-        names |= {fold(str(level)) for level in levels}
-    if columns.item or names.intersection(ITEM_NAMES):
+    levels = [n for n in source.index.names if n and fold(str(n)) not in names]
+    if not levels:
         return source
-    if len(levels) == 1:
-        return source.rename(columns={levels[0]: "item"})
-    is_long = names.intersection(VOTER_NAMES) and names.intersection(VOTE_NAMES)
-    return source if levels or is_long else source.assign(item=source.index)
+    source = source.reset_index(levels)
+    if columns.item or names.intersection(ITEM_NAMES):
+        return source.drop(columns=[n for n in levels if n == "index" != columns.item])
+    is_item = len(levels) == 1 and fold(str(levels[0])) not in (
+        *ITEM_NAMES,
+        *VOTER_NAMES,
+    )
+    return source.rename(columns={levels[0]: "item"}) if is_item else source
 
 
 def find_layout(table: Table, columns: Columns, voters: Sequence[str]) -> Long | Wide:

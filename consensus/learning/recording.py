@@ -1,7 +1,7 @@
 """Recorded votes and their truth, as arrays."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from itertools import chain
@@ -183,34 +183,25 @@ def _assemble(cells: VoteCells, known: Truth | None, reading: _Reading) -> Recor
     if reading.numeric or reading.normalize is same_answer:
         points = decimal_points(vote.texts, cells.delimiter, reading.numeric)
         vote = replace(vote, texts=[points.get(text, text) for text in vote.texts])
-    options = None if reading.numeric else batch_columns.item_options(cells)
-    marked = marked_blank(
-        cells, reading.marks, options if reading.options_are_votes else None
-    )
+    options = {} if reading.numeric else batch_columns.item_options(cells)
+    protected = options if reading.options_are_votes else {}
+    marked = marked_blank(cells, reading.marks, protected)
     counts = count_texts(vote, ~marked)
     notes = blanks_note("votes", count_texts(vote, marked))
-    truths: dict[str, str] = {}
+    truths = [""] * len(items)
     if known is not None:
-        # A mark is a truth where it could be a vote.
-        truths = known.labels | {
-            item: mark
-            for item, mark in known.blanks.items()
-            if reading.options_are_votes
-            and options
-            and (mark in each if (each := options.get(item)) else mark in counts)
-        }
-        blanks = [mark for item, mark in known.blanks.items() if item not in truths]
-        notes += blanks_note("truth", Counter(blanks)) + _match_truth(truths, items)
-    truth_texts = [truths.get(item, "") for item in items]
-    ballots = set((options or {}).values())
-    for text in filter(None, chain(truth_texts, *ballots)):
-        counts.setdefault(text, 0)
-    labels = Labels(counts, reading.key)
+        known = _with_marks_as_labels(known, protected, counts)
+        notes += blanks_note("truth", Counter(known.blanks.values()))
+        notes += _match_truth(known.labels, items)
+        truths = [known.labels.get(item, "") for item in items]
+    ballots = {(), *options.values()}
+    labels = Labels(counts, chain(truths, *ballots), reading.key)
+    places = {ballot: labels.index_options(ballot) for ballot in ballots}
     label = np.where(marked, BLANK, labels.index(vote.texts)[vote.codes])
     rows = _distinct_votes(cells, label)
-    places = {ballot: labels.index_options(ballot) for ballot in ballots} | {(): ()}
-    signatures, signature_notes = batch_columns.signatures(cells)
+    signatures, changed = batch_columns.signatures(cells)
     cost = batch_columns.costs(cells, reading.marks)
+    reviewed = known.reviewed & known.labels.keys() if known else set()
     return Recording(
         items=items,
         voters=cells.voter.texts,
@@ -218,17 +209,26 @@ def _assemble(cells: VoteCells, known: Truth | None, reading: _Reading) -> Recor
         item=cells.item.codes[rows],
         voter=cells.voter.codes[rows],
         label=label[rows],
-        truth=labels.index(truth_texts),
-        notes=notes + signature_notes,
+        truth=labels.index(truths),
+        notes=notes + changed,
         spellings=labels.spellings,
-        options=[places[(options or {}).get(item, ())] for item in items],
+        options=[places[options.get(item, ())] for item in items],
         skipped=batch_columns.skipped_items(cells, reading.marks),
-        reviewed=np.array(
-            [bool(known and i in known.reviewed and i in truths) for i in items]
-        ),
+        reviewed=np.array([item in reviewed for item in items]),
         cost=None if cost is None else cost[rows],
         signatures=signatures,
     )
+
+
+def _with_marks_as_labels(
+    known: Truth, options: Mapping[str, Sequence[str]], votes: Container[str]
+) -> Truth:
+    """Make a mark such as NA an item's label where it could be a vote on that item."""
+    labels, blanks = dict(known.labels), {}
+    for item, mark in known.blanks.items():
+        is_label = item in options and mark in (options[item] or votes)
+        (labels if is_label else blanks)[item] = mark
+    return replace(known, labels=labels, blanks=blanks)
 
 
 def _distinct_votes(cells: VoteCells, label: Ints) -> Ints:
@@ -241,7 +241,7 @@ def _distinct_votes(cells: VoteCells, label: Ints) -> Ints:
             f"{cells.voter.text(row)!r} has two different votes on item "
             f"{cells.item.text(row)!r}; keep one, or check the columns. {SAY_WHICH}"
         )
-    return order[~again]
+    return np.asarray(order[~again], np.intp)
 
 
 def _match_truth(truths: dict[str, str], items: list[str]) -> list[str]:

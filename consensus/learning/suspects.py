@@ -56,7 +56,8 @@ def _skeleton(name: str) -> str:
 def _one_slip_apart(names: list[str]) -> Iterator[tuple[str, str]]:
     """Yield pairs that differ by one letter: added, changed or moved.
 
-    Three or more such names are a series, as are names that differ in a digit.
+    Three or more such names are a series, as are names that differ in a digit or in
+    their last letter.
     """
     near = defaultdict(set)
     for name in names:
@@ -66,7 +67,7 @@ def _one_slip_apart(names: list[str]) -> Iterator[tuple[str, str]]:
                 if letter.isalpha() and len(name) > 3:
                     near[name[:at] + name[at + 1 :]].add(name)
     pairs = {(min(group), max(group)) for group in near.values() if len(group) == 2}
-    yield from sorted(pairs)
+    yield from sorted((one, other) for one, other in pairs if one[:-1] != other[:-1])
 
 
 def misspelt_truths(recording: Recording) -> list[str]:
