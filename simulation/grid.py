@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from protocol.messages import Result
+from simulation.rules_table import RULE_KEYS
 from simulation.scenario import Scenario
 from simulation.schema import Strict, check_placed, validate, within
 
@@ -74,7 +75,7 @@ class Plan(Strict):
 def check_plan(data: dict[str, Any], place: str) -> Plan:
     """Return a sweep file's content as a plan, with every cell checked."""
     with within(place):
-        check_placed(data.keys() & Scenario.model_fields, "grid")
+        check_placed(data.keys() & {*Scenario.model_fields, *RULE_KEYS}, "grid")
         plan = validate(Plan, data)
         if plan.cells() > MAX_CELLS or plan.runs() > MAX_RUNS:
             raise ValueError(

@@ -1,53 +1,72 @@
-"""The rules of a vote as panel files and sweep files spell them."""
+"""The rules of a vote as panel files and sweep files spell them.
 
+``Rules`` has the names, the defaults and the checks. A file adds only ``tolerance``,
+shares written as "2/3", and a limit on ``max_rounds``.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import fields
 from fractions import Fraction
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BeforeValidator
+from pydantic import ConfigDict
 
 from protocol.aggregators import AGGREGATORS
 from protocol.policy import Collect
+from protocol.rules import Rules
 from simulation.schema import Strict, suggest
 
 MAX_ROUNDS = 1000
+RULE_KEYS = frozenset(f.name for f in fields(Rules)) - {"calibration"} | {"tolerance"}
 
-
-def _fraction(value: Any) -> Any:
-    try:
-        above, below = value.split("/")
-        return float(Fraction(int(above), int(below)))
-    except (AttributeError, ValueError, ArithmeticError):
-        return value
-
-
-Share = Annotated[float, BeforeValidator(_fraction)]  # 0.5, or "2/3"
+_SHARE = re.compile(r"\s*(\d+)\s*/\s*(0*[1-9]\d*)\s*")
 
 
 class RulesTable(Strict):
-    """The ``[rules]`` of a panel. What is left out takes the default of ``Rules``."""
+    """A table that takes the ``RULE_KEYS`` beside any fields of its own."""
 
-    threshold: Share | None = None
-    inclusive: bool | None = None
-    max_rounds: int | None = None
-    timeout: float | None = None
-    quorum: Share | None = None
-    force: bool | None = None
-    collect: Collect | None = None
-    aggregator: str = "threshold"
-    tolerance: float | None = None
+    model_config = ConfigDict(extra="allow")
+
+    collect: Collect = Rules.collect
 
     def settings(self) -> dict[str, Any]:
-        """Return these rules as keyword arguments for ``Rules``."""
-        given = {n: v for n in RULE_KEYS if (v := getattr(self, n)) is not None}
-        name = given.pop("aggregator")
-        if name not in AGGREGATORS:
-            raise ValueError(f"aggregator: unknown; {suggest(name, list(AGGREGATORS))}")
-        tolerance = [given.pop("tolerance")] if "tolerance" in given else []
-        if tolerance and AGGREGATORS[name].ballot != "number":
-            raise ValueError('tolerance: needs aggregator = "average" or "median"')
-        if given.get("max_rounds", 0) > MAX_ROUNDS:
+        """Return the rules that were given, checked, as keyword arguments for ``Rules``."""
+        known = sorted({*type(self).model_fields, *RULE_KEYS})
+        for key in self.model_extra or ():
+            _check_known(key, known, f"{key}: unknown key")
+        given = {
+            key: _read_share(value)
+            for key, value in self
+            if key in RULE_KEYS and key in self.model_fields_set
+        }
+        if isinstance(name := given.get("aggregator"), str):
+            _check_known(name, AGGREGATORS, "aggregator: unknown")
+        try:
+            if "tolerance" in given:
+                given["aggregator"] = _tolerant(given, given.pop("tolerance"))
+            rules = Rules(**given)
+        except (TypeError, ValueError) as error:
+            # The value is not repeated: it could be a key pasted in the wrong place.
+            raise ValueError(str(error).partition(", not ")[0]) from None
+        if rules.max_rounds > MAX_ROUNDS:
             raise ValueError(f"max_rounds: the limit is {MAX_ROUNDS:,}")
-        return given | {"aggregator": AGGREGATORS[name](*tolerance)}
+        return given
 
 
-RULE_KEYS = frozenset(RulesTable.model_fields)
+def _check_known(word: str, known: Collection[str], mistake: str) -> None:
+    if word not in known:
+        raise ValueError(f"{mistake}; {suggest(word, list(known))}")
+
+
+def _read_share(value: Any) -> Any:
+    share = _SHARE.fullmatch(value) if isinstance(value, str) else None
+    return Fraction(*map(int, share.groups())) if share else value
+
+
+def _tolerant(settings: dict[str, Any], tolerance: Any) -> Any:
+    """Return the aggregator of numbers that ``settings`` name, with this tolerance."""
+    kind: Any = AGGREGATORS.get(str(settings.get("aggregator")))
+    if not kind or kind.ballot != "number":
+        raise ValueError('tolerance: needs aggregator = "average" or "median"')
+    return kind(tolerance)
