@@ -13,9 +13,8 @@ from actors.runtime.per_loop import PerLoop
 from actors.runtime.threads import workers
 from actors.text import printable, show_tallies
 from protocol.answers import BallotForm
-from protocol.messages import LIST_BALLOTS, Call
-from protocol.replies.labels import labels_for
-from protocol.replies.reader import read_ballot
+from protocol.messages import Call
+from protocol.replies.reader import form_of
 
 _HINTS = {
     "choice": "Your vote",
@@ -101,8 +100,6 @@ def _briefing(call: Call) -> list[str]:
 
 def _understand(answer: str, call: Call) -> Any:
     choice: Any = answer
-    if call.ballot in LIST_BALLOTS:
-        choice = read_ballot(answer, call.options, call.ballot)
-    elif call.options:
-        choice = labels_for(*call.options).whole(answer)
+    if call.options or call.ballot == "number":
+        choice = form_of(call.ballot, None, *call.options).whole(answer)
     return BallotForm(call.options, call.ballot, None).read(choice)[0]

@@ -1,95 +1,143 @@
-"""The phrases by which a reply gives its answer, and those that take it back.
-
-Every repeat here is bounded, so a search takes time in proportion to the text.
-"""
+"""The places in a judge's own prose at which a vote is announced."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+
+from protocol.replies import wording
+from protocol.replies.wording import WHOLE, Force, phrases
 
 
-def _cue(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE | re.MULTILINE | re.VERBOSE)
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """Words at ``start`` after which, at ``end``, a vote may follow.
+
+    Some ``promise`` one: if anything else follows, the judge has declined to vote.
+    Some are ``everyday`` words, such as "the result is", which any working may have.
+    """
+
+    start: int
+    end: int
+    force: Force
+    promises: bool = False
+    is_everyday: bool = False
 
 
-_NOUN = r"""(?: answer | verdict | vote | decision | choice | winner | judge?ment
-    | conclusion | recommendation | rating | score | ranking | label | classification
-    | (?:correct|best|right|better|closest)\s(?:option|output|response|one) )"""
-_IS = r"""[*_ ]{0,3}
-    (?: (?:to\s(?:the|this|your)\squestion\s | here\s)?
-        (?:is | (?:would|should|must)\sbe)\b [*_]{0,2} (?:\stherefore)? [ ]?:?
-      | [:：\n] )"""
+_ADVERB = r"""(?:\s(?:therefore|thus|then|still|clearly|definitely|indeed|actually|probably
+    |(?:most\s)?likely|simply|obviously|ultimately|now|also))?"""
+_VOTE_NOUNS = wording.VERDICTS | wording.ANSWERS
+_NOUNS = _VOTE_NOUNS | wording.REMARKS | wording.CANDIDATES | wording.TOTALS
+# "Score (1-5):", "the answer to this question is", "## Verdict"
+_NAME = phrases(
+    rf"""\b(?P<noun>{"|".join(sorted(_NOUNS))})\b [*_]{{0,3}}
+    (?: \ ?\([^()\n]{{1,40}}\) | ,?\ from\ \w+\ to\ \w+,?
+      | \ on\ (?:a|the)\ [\w\ –-]{{0,16}}scale(?:\ (?:of|from)\ \d[\ to–-]{{1,4}}\d+)?
+      | \ (?:to|for|of)\ (?:{WHOLE}|(?:the|this|your)\ question)(?:\ \w{{1,12}}(?=\ is))?
+      | \ here | \ overall | \ finale? | \ correc?t[ea] )? [*_]{{0,3}}
+    (?: (?P<colon>\ ?(?::|=>?|->|→|\||[–—]|-(?=\ ))) | (?P<heading>\ *\r?\n)
+      | \ (?:is|are|(?:would|should|must|will|has\ to)\ be|remains|stays|stands\ at|goes\ to
+            |comes\ (?:out\ )?to|est|ist|es|é|è|lautet)\b[*_]{{0,2}}{_ADVERB}(?:\ ?:)? )"""
+)
 
-# The answer follows these.
-FINAL = _cue(rf"""
-      \b(?:final|overall)\s{_NOUN}{_IS}
-    | <(?:answer|vote|verdict|score)> | \[RESULT\]
-    | 最终(?:答案|结果|投票)[是为:：]{{1,2}} | 【答案】""")
-STATED = _cue(rf"""
-      \b{_NOUN}{_IS}
-    | \bI(?:'d|'ll|\swould|\swill)?\s
-      (?: (?:choose|pick|select|prefer|recommend|go\swith|vote(?:\sfor|\sto)?)\b:?
-        | (?:rate|give|score|call|label|classify)\s(?:it|this(?:\s\w{{2,12}})?)(?:\s(?:as|an?))?\s )
-    | (?:答案|结果|投票|选择|评分)[是为:：]{{1,2}} | [故应]选
-    | \b(?:ответ|вердикт|оценка)[ ]?[:—-]
-    | (?P<boxed>\\boxed\{{)""")
-CLOSING = _cue(r"\b(?: is | be | to(?=\s(?:option|choice)) | matches )\s")
-FIELD_LINE = _cue(r"^[-*\# ]{0,6} [a-z][a-z_ ]{2,24} [*]{0,2}:")
+# The start of "Clarity - Score: 9"
+_CRITERION = phrases(r"\W{0,9}(\w{3,20})\**\ ?[-–—:(|]\W{0,4}")
 
-# The answer stands before this.
-PREFERRED = _cue(r"""
-      \swins\b | 更好 | \sлучше\b
-    | \sis\s(?:the\s)? (?:(?:slightly|clearly|much|significantly|overall)\s)?
-      (?: better | best | preferred | preferable | superior | winner | more\s\w{1,12}\soverall
-        | (?:correct|right)(?=\s(?:answer|option|choice|because)|\.) )\b
+_I = rf"""\b(?:I|we)(?:'d|'ll|'m|\swould|\swill|\sam|\smust)?{_ADVERB}
+    (?:\s(?:have|going)\sto)?\s"""
+# "I'd go with"
+_CHOOSING = rf"""{_I}(?: choose | chose | pick | select | prefer | favou?r | recommend | say
+      | go(?:ing)?\s(?:with|for) | vot(?:e|ing)(?:\sfor|\sto)? | settle\son | side\swith
+      | (?:approve|accept)(?:\sof)?(?=\s)
+      | rank(?:\sthem|\sthe\s\w{{1,12}})?(?:\sas(?:\sfollows)?)? )\b:?"""
+# "I would rate this summary a"
+_GRADING = rf"""(?: {_I}(?:rat|giv|scor|grad|mark|call|label|classify|judg|award|assign
+                           |consider|find|deem|put)(?:e|l?ing)? (?:\s{WHOLE}\b)?
+      | \b{WHOLE}\s(?:deserves|earns|gets|merits|scores|receives)
+      | \b(?:it's|(?:it|this)\sis)(?=\san?\s\d) )
+    (?:\s(?:as|at)\b)? (?:\san?\s(?:\w{{1,9}}\s)?(?:score|rating|grade)\sof | \san?(?=\s[\w*]))?"""
+# "Actually, make that"
+_AMENDING = r"""\b(?: (?:chang|revis|updat|lower|rais)\w{0,3}\s(?:my|the)\s\w{1,9}\sto
+    | make\s(?:that|it)(?:\san?(?=\s\d))? | correction: | that\sleaves | left\swith | bottom\sline:
+    | I\smeant?
+    | (?:actually|wait|no),?\sit(?:'s|\sis|\sshould\sbe) )"""
+_IN_CJK = r"""(?:答案|结果|投票|选择|评分|得分|结论|判定|排名|排序)应?该?[是为:选]{1,2} | [故应我]选择?
+    | 【答案】 | 정?답[은:] | (?:答え|正解)[は:]"""
+_SENTENCE = phrases(rf"{_CHOOSING} | {_GRADING} | {_AMENDING} | (?P<cjk>{_IN_CJK})")
+
+# "[[7]]", "[RESULT]", "<answer>"
+_FINAL_MARK = phrases(r"""(?=\[\\?\[[^\[\],\n]{1,200}\]\\?\])
+    | \[(?:result|verdict|answer|score)\] | (?:最终\w{2}|总分)[是为:]{1,2}
+    | <(?:final_)?(?: answer | vote | verdict | score | rating | grade | ranking | decision
+                    | winner | label | choice | result )>""")
+# A box, or GSM8K's "#### 12" where it cannot be a heading in Markdown.
+_SOLUTION_MARK = phrases(r"""(?=\\(?:boxed|fbox)\{)
+    | (?<!\#)\#{4}(?=\ ?[-$]?[\d.,/]{1,40}\ *$|\ [^\s:]{1,40}\s*\Z)""")
+
+# The vote stands before this: "B is better", "B wins".
+PREFERRED = phrases(rf"""
+      \s(?:wins|is\s(?:my\s(?:pick|choice|vote)|(?:my|the)\sanswer)|gets\smy\svote)
+      (?=\s?(?:[^\w\s]|$|overall|because|this))
+    | 更好 | 是?(?:对|正确)的 | 正确 | \sлучше\b
+    | (?:'s\s\w{{1,9}})? {_ADVERB}
+      \s(?:is|was|(?:provides|gives|offers|does|did)(?=\s(?:the|a)\s)){_ADVERB}\s(?:the\s|a\s)?\**
+      (?:(?:slightly|much|far|significantly|overall|marginally|clear|only)\s)?
+      (?: better | best | preferred | preferable | superior | stronger | strongest | winner
+        | more\s\w{{1,12}}\soverall | (?:correct|right)(?=\s(?:answer|option|choice|because)|\**\.) )\b
       # and the claim ends there: "better written" or "better at rhyme" is partial praise
-      (?= [ ]?(?:[^\w ]|$) | \s\w{1,12}\s\w{1,12}\sthe\s(?:given\s)?instruction
-        | \s(?:than|because|since|as|due|and|for|overall|here|answer|option|choice|output
-              |response|one)\b )""")
-
-BRACKETED = re.compile(r"\[\\?\[([^\[\]\n]{1,200}?)\\?\]\\?\]")
-BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,200}+\}){1,200}+)\}")
-COMPARISON = re.compile(r"(\w{1,20})(>>?|<<?|=)(\w{1,20})")
-NEXT_QUESTION = re.compile(r"\n(?:\*\*)?(?:Question|Q)(?: \d{1,3})?:")
-SENTENCE_END = re.compile(r"(?<=\w\w[.!])\s|(?<=[)*][.!])\s|\n")
-# An open answer runs to the end of its sentence, which "St." and "U.S." do not end.
-OPEN_ANSWER = re.compile(
-    r"""[\s*]{0,9} ([^\n]{1,400}?)
-    (?: </\w{1,9}>
-      | \.?\*{0,2}\.? (?: [ \t]{0,9}(?:\r?\n|$)
-                        | (?<=\.)(?<![A-Z]\.)(?<![A-Z][a-z]\.)[ ](?=[A-Z]) ) )""",
-    re.VERBOSE,
-)
-
-REFUSAL = _cue(r"\W{0,6}(?:none|neither|either|both|unclear|unknown|(?:a\s)?tie)\b")
-SECOND_THOUGHT = _cue(r"\b(?:wait|actually)\b")
-CONTRAST = _cue(r"\b(?:but|however|though|although|yet|except)\b")
-# Between two statements: a correction anywhere, or a conclusion that leads into the second.
-SETTLING = _cue(r"""\b(?: wait | actually | correction | mistake | instead )\b
-    | \b(?: therefore | thus | hence | overall | so | conclusion | final(?:ly)? | ultimately )\b
-      [^.]{0,80}\Z""")
-DOUBTING = _cue(
-    r"""(?: n't | \b(?: if | whether | unless | suppose | assume | maybe | perhaps
-    | not | no | never | neither | nor | cannot | nothing | wrong | incorrect | worse | worst
-    | confidence ) )\b"""
-)
-_HEARSAY = r"""\b(?: (?:many|some|others|people|students|you|they|judge)\s(?:\w{1,9}\s)?
-    (?:think|believe|says?|said|claim|argue|gave) | mistake\sis | tempting | although )\b"""
-_DOUBT_BEFORE = _cue(rf"""(?:{DOUBTING.pattern}|{_HEARSAY}) [^.,:;!?\n]{{0,40}}\Z
-    | \bor\W{{0,3}}\Z | \w\s["“](?:the\s)?\Z | \bwould\s(?:be|have\sbeen)\s\Z""")
-_CONDITION_BEFORE = _cue(r"\bif\b[^.\n]{0,120}\Z")
+      (?= \ ?(?:[^\w\ -]|$) | \s\w{{1,12}}\s\w{{1,12}}\sthe\s(?:given\s)?instruction
+        | \s(?:than|because|since|as|due|and|for\sth|of\sthe|overall|here|answer|option|choice
+              |output|response|job|one\b) )""")
 
 
-def is_doubted(text: str, position: int, reach: int = 50) -> bool:
-    """Say whether what stands at ``position`` is denied, conditional or one of two."""
-    return bool(_DOUBT_BEFORE.search(text, max(position - reach, 0), position))
+def find_cues(own: str) -> Iterator[Cue]:
+    """Yield every cue that the judge means."""
+    for found, lead in _meant(_NAME, own):
+        is_label = found["colon"] or found["heading"]
+        if cue := _label(found, lead) if is_label else _subject(found, lead):
+            yield cue
+    for found, lead in _meant(_SENTENCE, own):
+        force = wording.force_of_sentence(lead)
+        yield Cue(found.start(), found.end(), force, is_everyday=not found["cjk"])
+    for found, lead in _meant(_FINAL_MARK, own):
+        # In the middle of a sentence, a mark may be one that is talked about.
+        is_aside = lead.rstrip(" *")[-1:].isalpha()
+        force = Force.STATED if is_aside else Force.FINAL
+        yield Cue(found.start(), found.end(), force, promises=not is_aside)
+    for found, _ in _meant(_SOLUTION_MARK, own):
+        yield Cue(found.start(), found.end(), Force.RULED)
 
 
-def asserted(cue: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
-    """Yield the places where ``text`` uses a cue and means it."""
-    for found in cue.finditer(text):
-        start = found.start()
-        supposed = "would be" in found[0] and _CONDITION_BEFORE.search(
-            text, max(start - 130, 0), start
-        )
-        if not supposed and not is_doubted(text, start):
-            yield found
+def _meant(pattern: re.Pattern[str], own: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Yield each match that is asserted, with the start of its sentence."""
+    for found in pattern.finditer(own):
+        if wording.is_meant(lead := wording.sentence_before(own, found.start())):
+            yield found, lead
+
+
+def _label(found: re.Match[str], lead: str) -> Cue | None:
+    """Return the cue in "Final score:", or none in "Clarity score:"."""
+    noun, clause = found["noun"].lower(), wording.last_clause(lead)
+    force = wording.force_of_name(clause + noun)
+    criterion = _CRITERION.fullmatch(lead)
+    is_part = criterion and wording.force_of_name(criterion[1]) == Force.HINTED
+    ends_a_sentence = (found["heading"] and len(lead.split()) > 2) or (
+        noun in wording.TOTALS and any(map(str.isalpha, clause))
+    )
+    if force is None or force == Force.HINTED or is_part or ends_a_sentence:
+        return None
+    promises = force >= Force.RULED and noun in _VOTE_NOUNS
+    is_everyday = not promises and noun not in wording.ANSWERS
+    return Cue(found.start(), found.end(), force, promises, is_everyday)
+
+
+def _subject(found: re.Match[str], lead: str) -> Cue | None:
+    """Return the cue in "the answer is", which is as firm as its sentence."""
+    noun, clause = found["noun"].lower(), wording.last_clause(lead)
+    force = wording.force_of_name(clause + noun)
+    if force is None or noun in wording.TOTALS:
+        return None
+    is_emphatic = noun in wording.ANSWERS or "my " in clause.lower()
+    if force == Force.STATED or force == Force.RULED and not is_emphatic:
+        force = wording.force_of_sentence(lead)
+    promises = force >= Force.RULED and noun in _VOTE_NOUNS
+    return Cue(found.start(), found.end(), force, promises, noun not in wording.ANSWERS)

@@ -1,0 +1,113 @@
+"""Collecting every place in which a judge gives a vote, or declines to."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from protocol.replies import wording
+from protocol.replies.cues import PREFERRED, find_cues
+from protocol.replies.forms import Form, Named
+from protocol.replies.hints import hints
+from protocol.replies.loose_json import JsonObject, read_object, text_of
+from protocol.replies.open_answers import OpenAnswer
+from protocol.replies.voice import Voice
+from protocol.replies.wording import Force
+
+_GAP = re.compile(r"[\s*]{0,9}")
+_DEEPEST_VOTE = 2  # as in {"result": {"verdict": {"value": "pass"}}}
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """A vote at a place in the reply. It is None where the judge gave something else."""
+
+    start: int
+    force: Force
+    vote: Any
+
+
+def collect(voice: Voice, form: Form) -> list[Statement]:
+    """Return the judge's statements, in order."""
+    found = [*_announced(voice, form), *_alone(voice.own, form)]
+    for data in voice.objects:
+        found += _in_json(data, form)
+    if isinstance(form, Named):
+        found += _preferred(voice.own, form)
+        for start, vote in hints(voice.own, form):
+            found.append(Statement(start, Force.HINTED, vote))
+    return sorted(found, key=lambda statement: statement.start)
+
+
+def _announced(voice: Voice, form: Form) -> Iterator[Statement]:
+    """Yield what follows each cue. The vote itself may be in quotation marks."""
+    objects = {data.start for data in voice.objects}
+    for cue in find_cues(voice.own):
+        if (gap := _GAP.match(voice.own, cue.end)) and gap.end() in objects:
+            continue  # the JSON speaks for itself
+        vote = form.at(voice.text, cue.end)
+        if vote is not None or form.is_attempt(voice.text, cue.end, cue.promises):
+            is_working = cue.is_everyday and isinstance(form, OpenAnswer)
+            yield Statement(cue.start, Force.HINTED if is_working else cue.force, vote)
+
+
+def _alone(own: str, form: Form) -> Iterator[Statement]:
+    """Yield a vote that has the first or last line, or the last paragraph, to itself."""
+    own = own.rstrip()
+    before, _, paragraph = own.rpartition("\n\n")
+    if "\n" in paragraph and (vote := form.whole(paragraph)) is not None:
+        yield Statement(len(before), Force.HINTED, vote)
+        return
+    lines = own.lstrip().splitlines()
+    votes = [form.whole(line) if len(line) < 200 else None for line in lines]
+    # Several such lines are a list of the options, not a choice among them.
+    if len({form.key(vote) for vote in votes if vote is not None}) == 1:
+        if votes[0] is not None:
+            yield Statement(0, Force.STATED, votes[0])
+        if votes[-1] is not None and len(lines) > 1:
+            force = Force.HINTED if lines[-2].endswith(":") else Force.STATED
+            yield Statement(len(own) - len(lines[-1]), force, votes[-1])
+
+
+def _preferred(own: str, form: Named) -> Iterator[Statement]:
+    """Yield the X of "X is better"."""
+    for cue in PREFERRED.finditer(own):
+        found = form.ending.search(own, max(cue.start() - 80, 0), cue.start())
+        if found and form.labels.options:
+            lead = wording.sentence_before(own, found.start("name"))
+            force = wording.force_of_sentence(lead)
+            if own.startswith(" overall", cue.end()):
+                force = Force.CONCLUDED
+            is_asked = own.startswith("?", cue.end())
+            if wording.is_meant(lead) and force > Force.HINTED and not is_asked:
+                yield Statement(found.start("name"), force, form.meaning(found))
+
+
+def _in_json(data: JsonObject, form: Form, depth: int = 0) -> Iterator[Statement]:
+    """Yield the vote in an object's best-named fields. "vote" is the name that we ask for."""
+    votes: dict[tuple[bool, Force], list[Any]] = {}
+    for name, value in data.fields.items():
+        force = wording.force_of_name(name)
+        if force is None or force == Force.HINTED and isinstance(form, OpenAnswer):
+            continue
+        vote = form.flagged(name, value)
+        vote = form.in_field(value) if vote is None else vote
+        if vote is None and value.startswith("{"):
+            is_wrapper = force > Force.HINTED or len(data.fields) == 1
+            if is_wrapper and depth < _DEEPEST_VOTE:
+                inner = replace(read_object(value), start=data.start)
+                yield from _in_json(inner, form, depth + 1)
+        elif vote is not None or _declines(name, force, text_of(value), form):
+            votes.setdefault((name == "vote", force), []).append(vote)
+    if votes:
+        _, force = best = max(votes)
+        vote, *others = votes[best]
+        if others and (force == Force.HINTED or any(other != vote for other in others)):
+            vote = None
+        # It outranks no prose, since JSON that is quoted may look just the same.
+        yield Statement(data.start, Force.STATED, vote)
+
+
+def _declines(name: str, force: Force, text: str, form: Form) -> bool:
+    is_promised = force >= Force.RULED or name == "answer"
+    return form.is_attempt(text, 0, is_promised) if text else is_promised
