@@ -51,7 +51,7 @@ class RulesTable(Strict):
             raise ValueError(str(error).partition(", not ")[0]) from None
         if rules.max_rounds > MAX_ROUNDS:
             raise ValueError(f"max_rounds: the limit is {MAX_ROUNDS:,}")
-        return given
+        return given | {"aggregator": rules.aggregator}
 
 
 def _check_known(word: str, known: Collection[str], mistake: str) -> None:

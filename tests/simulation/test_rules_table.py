@@ -17,7 +17,7 @@ def rules_of(**table):
 
 def test_a_file_takes_every_setting_and_has_no_defaults_of_its_own():
     assert {field.name for field in fields(Rules)} - RULE_KEYS == {"calibration"}
-    assert not validate(RulesTable, {}).settings()
+    assert list(validate(RulesTable, {}).settings()) == ["aggregator"]
     rules = rules_of(normalize="exact", collect="likely", threshold="2/3")
     assert (rules.normalize, rules.collect) == (exact_answer, "likely")
     assert rules.threshold == Fraction(2, 3)
