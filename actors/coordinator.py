@@ -335,5 +335,6 @@ def _settle(future: asyncio.Future[VoteResult], outcome: Outcome) -> None:
         future.set_exception(RuntimeError("the vote's code raised StopIteration"))
     elif isinstance(outcome, BaseException):
         future.set_exception(outcome)
+        future.exception()  # an interrupt may have reached the caller by itself
     else:
         future.set_result(outcome)

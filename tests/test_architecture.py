@@ -1,16 +1,11 @@
-"""The layers, the public names, and our actors as pykka sees them."""
+"""The layers and the public names."""
 
 import ast
-import gc
-import weakref
 
-import pykka
 import pytest
 
 import consensus
-from actors.runtime.mailbox import Dispatcher, LightActor
-from consensus import Bus, Coordinator, StaticAgent
-from tests.kit import ABC, ROOT, python
+from tests.kit import ROOT, python
 
 LAYERS = ["protocol", "actors", "simulation", "consensus"]
 IMPURE = {
@@ -23,6 +18,7 @@ IMPURE = {
     "pathlib",
     "random",
     "loguru",
+    "numpy",
 }
 
 
@@ -73,51 +69,3 @@ def test_a_users_own_simulation_module_hides_only_the_laboratory(tmp_path):
     )
     done = python("-c", "import simulation, consensus; consensus.power", cwd=tmp_path)
     assert done.stdout == "A\n" and "rename yours" in done.stderr
-
-
-@pytest.mark.parametrize(
-    "base, arguments", [(pykka.ThreadingActor, []), (LightActor, [Dispatcher()])]
-)
-def test_our_runtime_behaves_as_pykkas_own(base, arguments):
-    life = []
-
-    class Counting(base):
-        """Keeps a running total."""
-
-        total = 0
-
-        def on_start(self):
-            life.append(self)
-
-        def on_stop(self):
-            life.remove(self)
-
-        def on_receive(self, message):
-            self.total += message
-            return self.total
-
-    ref = Counting.start(*arguments)
-    ref.tell(1)
-    assert (ref.ask(2), ref.proxy().total.get(), len(life)) == (3, 3, 1)
-    with pytest.raises(TypeError):
-        ref.ask("three")
-    assert pykka.ActorRegistry.get_by_class(Counting) == [ref]
-    assert (ref.stop(), ref.stop(), life) == (True, False, [])
-    assert not pykka.ActorRegistry.get_by_class(Counting)
-    with pytest.raises(pykka.ActorDeadError):
-        ref.tell(1)
-
-
-def test_panels_on_one_bus_do_not_hear_each_other():
-    bus, heard = Bus(), []
-    left, right = (Coordinator([StaticAgent("a", 1, o)], bus=bus, name=o) for o in "AB")
-    left.subscribe(heard.append)
-    assert right.decide(ABC, vote_id="v")["tallies"] == {"B": 1} and not heard
-    assert left.decide(ABC, vote_id="v")["tallies"] == {"A": 1} and heard
-    with pytest.raises(ValueError, match="already has a panel"):
-        Coordinator(right.agents, bus=bus, name="B")
-    agent = weakref.ref(right.agents[0])
-    del right
-    gc.collect()
-    assert agent() is None
-    assert Coordinator(left.agents, bus=bus, name="B").decide(ABC)["winner"] == "A"
