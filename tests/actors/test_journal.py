@@ -16,11 +16,13 @@ from consensus import (
     Ballot,
     BordaAggregator,
     Coordinator,
+    FunctionAgent,
+    NoVote,
     VoteWorkflowBuilder,
     read_journal,
 )
 from tests.actors.test_workflow import ShareOfHeads
-from tests.kit import ABC, Scripted, hold, outcome, python, run, scripted
+from tests.kit import ABC, Scripted, causes, hold, outcome, python, run, scripted
 from tests.protocol.test_machine import SEATS
 
 
@@ -244,3 +246,99 @@ def test_a_deadlock_that_a_failure_caused_can_be_run_again(path):
     )
     agents = scripted((1, "A"), (1, "B"), (1, "B"))
     assert (hold(agents, **rules)["winner"], asked(agents)) == ("B", {(1, "a2")})
+
+
+def test_a_result_that_an_outage_decided_is_counted_again(path):
+    def vote(heaviest):
+        agents = [
+            Scripted("a0", 3, heaviest),
+            Scripted("a1", 2, "A"),
+            Scripted("a2", 2, "B"),
+        ]
+        return hold(agents, vote_id="v", journal=path), asked(agents)
+
+    during, _ = vote("!error")
+    assert (outcome(during), during["provisional"]) == (("forced", "A", 3), True)
+    assert vote("!error") == (during, {(1, "a0"), (2, "a0"), (3, "a0")})
+    after, calls = vote("B")
+    assert (outcome(after), after["provisional"]) == (("decided", "B", 1), False)
+    assert (calls, vote("B")) == ({(1, "a0")}, (after, set()))
+
+
+def test_an_answer_to_other_tallies_is_not_reused(path):
+    def vote(heaviest):
+        function = FunctionAgent("blind", 2, lambda question: blind.append(1) or "C")
+        function.signature = "the same"
+        agents = [Scripted("a0", 3, heaviest), Scripted("a1", 2, "B")]
+        hold([*agents, function], vote_id="v", journal=path, max_rounds=2, timeout=None)
+        return asked(agents), len(blind)
+
+    blind = []
+    vote("!error")
+    assert vote("A") == ({(1, "a0"), (2, "a0"), (2, "a1")}, 2)
+
+
+def test_a_refusal_is_an_answer_and_is_not_asked_for_again(path):
+    def vote(last):
+        agents = scripted((2, "A"), (1, NoVote("refused", "too long")), (1, last))
+        return hold(agents, vote_id="v", journal=path, max_rounds=1), asked(agents)
+
+    assert vote("!error")[0]["provisional"]
+    result, calls = vote("A")
+    assert (causes(result), calls) == ({"a1": "refused"}, {(1, "a2")})
+
+
+def test_an_unreadable_reply_is_kept_whole_for_a_better_reader(path, monkeypatch):
+    reply = "Well... " * 500
+
+    def vote(last):
+        agents = [
+            FunctionAgent("f", 1, lambda _: reply),
+            *scripted((1, "A"), (2, last)),
+        ]
+        return hold(
+            agents, vote_id="v", journal=path, max_rounds=1, quorum=0.1, timeout=None
+        )
+
+    assert vote("!error")["history"][0]["missing"][0]["reply"] == reply
+    assert reply in [ballot["reply"] for ballot in next(read_journal(path))["ballots"]]
+    monkeypatch.setattr("actors.agents.function.read_ballot", lambda *_: "B")
+    assert vote("B")["tallies"] == {"B": 3, "A": 1}
+    assert len(next(read_journal(path))["ballots"]) == 4
+
+
+def test_an_edited_callable_does_not_get_the_old_votes(path):
+    def vote(function):
+        return hold(
+            [FunctionAgent("f", 1, function)], vote_id="v", journal=path, timeout=None
+        )
+
+    assert vote(lambda _: "A") == vote(lambda _: "A")
+    with pytest.raises(ValueError, match="setup of agent 'f'"):
+        vote(lambda _: "B")
+
+
+@pytest.mark.parametrize("ending", ["panel.close()", "os._exit(0)"])
+def test_a_journal_can_be_read_in_a_read_only_folder(ending):
+    script = f"""
+import os, sys
+from consensus import *
+panel = Coordinator([StaticAgent("a", 1, "A")], journal=sys.argv[1])
+panel.decide()
+{ending}
+"""
+    reader = """
+import os, sys
+from consensus import read_journal
+if os.geteuid() == 0:  # whom no permission stops
+    os.seteuid(65534)
+print([vote["result"]["winner"] for vote in read_journal(sys.argv[1])])
+"""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "run.db")
+        python("-c", script, path)
+        Path(f"{path}-shm").unlink(missing_ok=True)
+        Path(folder).chmod(0o555)
+        done = python("-c", reader, path)
+        Path(folder).chmod(0o755)
+    assert (done.stdout, done.stderr) == ("['A']\n", "")
