@@ -4,11 +4,12 @@ import os
 import re
 import shlex
 import shutil
+from contextlib import contextmanager
 
 import pytest
 
 from actors.remote import wire
-from tests.kit import ROOT, free_port, python
+from tests.kit import ROOT, free_port, python, rows
 from tests.stub import Stub, votes
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,19 +24,6 @@ def snippets(language):
     return [pytest.param(code, id=name) for name, code in found.items() if code]
 
 
-@pytest.fixture(name="local")
-def _local(tmp_path):
-    """Copy the examples, and give a function that points text at this test's servers."""
-    with Stub(votes("accept")) as stub:
-
-        def local(text):
-            text = text.replace("http://127.0.0.1:11434/v1", stub.url)
-            return text.replace("127.0.0.1:4222", f"127.0.0.1:{free_port()}")
-
-        shutil.copytree(ROOT / "examples", tmp_path / "examples")
-        yield local
-
-
 def run_in(folder, *arguments):
     environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONUTF8": "1"}
     done = python("-Werror", *arguments, cwd=folder, env=environment, encoding="utf-8")
@@ -43,22 +31,43 @@ def run_in(folder, *arguments):
     return done.stdout
 
 
-@pytest.mark.parametrize("code", snippets("python"))
-def test_python_snippets(code, local, tmp_path):
+@contextmanager
+def local(folder):
+    """Copy the examples, and give a function that points text at this test's servers."""
+    with Stub(votes("accept")) as stub:
+
+        def point(text):
+            text = text.replace("http://127.0.0.1:11434/v1", stub.url)
+            return text.replace("127.0.0.1:4222", f"127.0.0.1:{free_port()}")
+
+        shutil.copytree(ROOT / "examples", folder / "examples")
+        for path in (folder / "examples").rglob("*.toml"):
+            path.write_text(point(path.read_text("utf-8")), "utf-8")
+        yield point
+
+
+def check_program(code, folder):
+    """Run a page's Python, and look for what the comments on its prints promise."""
     if "RemoteAgent" in code:
         pytest.importorskip("nats")
-    printed = run_in(tmp_path, "-c", local(code)).splitlines()
+    with local(folder) as point:
+        printed = run_in(folder, "-c", point(code)).splitlines()
     assert printed
     assert set(re.findall(r"print\(.*\)  # (.*)", code)) <= set(printed)
 
 
+@pytest.mark.parametrize("code", snippets("python"))
+def test_python_snippets(code, tmp_path):
+    check_program(code, tmp_path)
+
+
 @pytest.mark.parametrize("code", snippets("sh"))
-@pytest.mark.usefixtures("local")
 def test_shell_snippets(code, tmp_path):
     printed = ""
-    for program, *arguments in map(shlex.split, code.splitlines()):
-        module = [] if program == "python" else ["-m", program]
-        printed += run_in(tmp_path, *module, *arguments)
+    with local(tmp_path):
+        for program, *arguments in map(shlex.split, code.splitlines()):
+            module = [] if program == "python" else ["-m", program]
+            printed += run_in(tmp_path, *module, *arguments)
     assert printed
     if "walkthrough" in code:
         page = (ROOT / "docs" / "weights.md").read_text("utf-8")
@@ -71,13 +80,12 @@ def test_shell_snippets(code, tmp_path):
     [*snippets("toml"), (ROOT / "examples" / "llm_judges.toml").read_text("utf-8")],
     ids=["commands.md", "llm_judges.toml"],
 )
-def test_panel_files(text, local, command, tmp_path):
-    (tmp_path / "p.toml").write_text(local(text), "utf-8")
-    assert "accept" in command("run", "p.toml")[1].splitlines()[-2]
-    assert (
-        "3 questions: "
-        in command("batch", "p.toml", "examples/questions.csv", "--out", "o.csv")[1]
-    )
+def test_panel_files(text, command, tmp_path):
+    with local(tmp_path) as point:
+        (tmp_path / "p.toml").write_text(point(text), "utf-8")
+        assert "accept" in command("run", "p.toml")[1].splitlines()[-2]
+        command("batch", "p.toml", "examples/questions.csv", "--out", "o.csv")
+    assert len(rows(tmp_path / "o.csv")) == 3
 
 
 @pytest.mark.parametrize("text", snippets("json"))
