@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from actors.agents.base import Agent, Ballot, RuleAgent, is_inherited
 from actors.failures import NoVote, Outage, describe
+from actors.pacing import estimate_tokens
 from actors.runtime.threads import call_anywhere
 from protocol.aggregators.base import is_written_for
 from protocol.messages import Call, Usage, Vote
@@ -46,8 +47,9 @@ class Asker:
 
     async def ask(self, call: Call, timeout: float = math.inf) -> Vote:
         """Ask any agent. ``timeout`` starts once its ``pace`` has let the call through."""
-        if pace := self.agent.pace:
-            await pace.wait(call)
+        if pace := None if self.agent.keeps_pace else self.agent.pace:
+            expected = estimate_tokens(call.question)
+            await pace.wait(expected)
         try:
             if timeout == math.inf or self.agent.keeps_time:
                 answer = await self._respond(call)
@@ -61,7 +63,7 @@ class Asker:
                 raise
             vote = self._failed(call, error)  # of something that the agent awaited
         if pace:
-            pace.spend(vote.tokens)
+            pace.spend(vote.tokens - expected)
         return vote
 
     async def _respond_within(self, call: Call, seconds: float) -> Any:

@@ -55,6 +55,8 @@ class Agent:
     sees_last_round = False
     # True if respond() enforces ``timeout`` itself, so that nobody else does.
     keeps_time = False
+    # True if respond() waits on ``pace`` before each request, so that nobody else does.
+    keeps_pace = False
     # The Coordinator that decides for this agent, if it stands for a whole panel.
     inner_panel: Any = None
 
