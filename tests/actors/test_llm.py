@@ -1,10 +1,13 @@
-"""LLMAgent, through the real SDK, against a server on loopback."""
+"""What LLMAgent asks, and what it makes of a good reply."""
 
 import asyncio
+import copy
 import json
+import pickle
 
 import pytest
 
+from actors.signatures import signature_of
 from consensus import (
     AverageAggregator,
     BordaAggregator,
@@ -12,21 +15,20 @@ from consensus import (
     LLMAgent,
     StaticAgent,
 )
-from tests.kit import ABC, free_port
-from tests.stub import Stub, drops, fails, says, stalls, votes
+from protocol.messages import Usage
+from tests.actors.judge import ask, call, judge
+from tests.kit import ABC
+from tests.stub import COUNTED, Stub, ballot, says, stalls, votes
 
-AT_ONCE = {"Retry_After": 0}
-
-
-def judge(stub, **settings):
-    return LLMAgent("judge", 1, "smol", base_url=stub.url, **settings)
+NOWHERE = "http://127.0.0.1:1/v1"
 
 
-def ask(agent, options=tuple(ABC), **rules):
-    """Return the agent's entry in the history, whether a vote or a failure."""
-    with Coordinator([agent], max_rounds=1, **rules) as panel:
-        (only,) = asyncio.run(panel.run_vote(options, "Which?"))["history"]
-    return (only["votes"] + only["missing"])[0]
+def offline(kind=LLMAgent, model="smol", base_url=NOWHERE, **settings):
+    return kind("judge", 1, model, base_url=base_url, **settings)
+
+
+def sent(stub):
+    return stub.requests[-1][1]
 
 
 def test_a_vote_has_its_reason_and_tokens_on_one_loop_after_another():
@@ -37,9 +39,8 @@ def test_a_vote_has_its_reason_and_tokens_on_one_loop_after_another():
     for result in results:
         assert (result["winner"], result["tokens"]) == ("B", 11)
         assert result["history"][0]["votes"][0]["reason"] == "it fits"
-    body = stub.requests[0][1]
-    assert (len(stub.requests), body["stream"], body["seed"]) == (5, True, 1)
-    assert body["messages"][0]["content"].startswith("Be fair.")
+    assert (len(stub.requests), sent(stub)["seed"]) == (5, 1)
+    assert sent(stub)["messages"][0]["content"].startswith("Be fair.")
 
 
 @pytest.mark.parametrize(
@@ -52,84 +53,70 @@ def test_a_vote_has_its_reason_and_tokens_on_one_loop_after_another():
 )
 def test_open_answers_numbers_and_rankings(reply, options, aggregator):
     with Stub(votes(reply)) as stub:
-        assert ask(judge(stub), options, aggregator=aggregator)["vote"] == reply
+        result = Coordinator([judge(stub)], aggregator=aggregator).decide(options)
+    assert result["history"][0]["votes"][0]["vote"] == reply
 
 
-def test_rate_limits_and_server_errors_are_retried():
-    script = [fails(429, **AT_ONCE)] * 2 + [fails(500, **AT_ONCE), votes("A")]
-    with Stub(*script) as stub:
-        assert ask(judge(stub))["vote"] == "A"
-    assert len(stub.requests) == 4
+def test_a_scale_is_named_and_a_number_off_it_is_restated():
+    with Stub(votes(85), votes(8.5)) as stub:
+        vote = ask(judge(stub), options=(), ballot="number", scale=(1.0, 10.0))
+    schema = sent(stub)["response_format"]["json_schema"]["schema"]["properties"][
+        "vote"
+    ]
+    assert (vote.vote, schema["minimum"], schema["maximum"]) == (8.5, 1, 10)
+    assert "from 1 to 10." in sent(stub)["messages"][0]["content"]
 
 
-def test_retry_after_is_obeyed_within_the_deadline():
-    with Stub(fails(429, "slow down", Retry_After=30)) as stub:
-        entry = ask(judge(stub, timeout=0.8))
-    assert (entry["cause"], len(stub.requests)) == ("timeout", 1)
-    assert "slow down" in entry["detail"]
-
-
-def test_a_rejected_schema_is_given_up_once_and_for_all():
-    with Stub(fails(400), votes("A")) as stub:
-        agent = judge(stub)
-        assert ask(agent)["vote"] == ask(agent)["vote"] == "A"
-    kinds = [body["response_format"]["type"] for _, body in stub.requests]
-    assert kinds == ["json_schema", "json_object", "json_object"]
-    assert "JSON" in stub.requests[1][1]["messages"][0]["content"]
-
-
-def test_one_bad_question_does_not_give_up_the_schema():
-    with Stub(*[fails(400, "too long")] * 4, votes("A")) as stub:
-        agent = judge(stub)
-        assert "too long" in ask(agent)["detail"]
-        assert ask(agent)["vote"] == "A"
-    assert stub.requests[-1][1]["response_format"]["type"] == "json_schema"
+def test_thinking_that_only_the_total_shows_is_output():
+    usage = {"prompt_tokens": 7, "completion_tokens": 4, "total_tokens": 111}
+    with Stub(votes("A", usage=usage)) as stub:
+        assert ask(judge(stub)).usage == Usage(input_tokens=7, output_tokens=104)
 
 
 @pytest.mark.parametrize(
-    "act, cause",
+    "collect, settings, streams",
     [
-        (fails(500, **AT_ONCE), "error"),
-        (fails(401), "error"),
-        (drops, "error"),
-        (stalls, "timeout"),
-        (says(""), "invalid"),
-        (says("Hard to say."), "invalid"),
-        (says("The answer is A", "length"), "invalid"),
-        (says("The answer is A", None), "invalid"),
+        ("all", {}, False),
+        ("cheapest", {}, False),
+        ("fastest", {}, True),
+        ("fastest", {"stream": False}, False),
+        ("all", {"stream": True}, True),
+        ("all", {"params": {"stream_options": {"include_usage": True}}}, False),
     ],
 )
-def test_a_failure_is_never_a_choice(act, cause):
-    with Stub(act) as stub:
-        entry = ask(judge(stub, timeout=0.2 if cause == "timeout" else 60))
-    assert entry["cause"] == cause
-    assert entry.get("tokens") == (11 if cause == "invalid" else None)
+def test_only_a_reply_that_may_be_cancelled_is_streamed(collect, settings, streams):
+    with Stub(votes("A")) as stub:
+        result = Coordinator([judge(stub, **settings)], collect=collect).decide(ABC)
+    assert (result["winner"], result["tokens"]) == ("A", 11)
+    assert sent(stub)["stream"] == ("stream_options" in sent(stub)) == streams
 
 
-def test_a_dead_server_is_named():
-    agent = LLMAgent("judge", 1, "smol", base_url=f"http://127.0.0.1:{free_port()}/v1")
-    assert "cannot reach 127.0.0.1" in ask(agent)["detail"]
+def test_without_a_system_message_the_instructions_come_first():
+    with Stub(votes("A")) as stub:
+        ask(judge(stub, instructions="Be fair.", system_message=False))
+    (message,) = sent(stub)["messages"]
+    assert message["role"] == "user" and message["content"].startswith("Be fair.")
+    assert "Which?" in message["content"]
 
 
-def test_a_cancel_hangs_up():
-    async def main(stub):
-        vote = asyncio.create_task(Coordinator([judge(stub)]).run_vote(ABC))
-        await asyncio.to_thread(stub.stalled.wait, 20)
-        vote.cancel()
-        return await asyncio.to_thread(stub.hung_up.wait, 20)
-
-    with Stub(stalls) as stub:
-        assert asyncio.run(main(stub))
+def test_longer_reasoning_is_asked_for_and_kept():
+    reason = "It is accurate, and here is why. " * 100 + "That is all."
+    with Stub(says(ballot("A", reason))) as stub:
+        vote = ask(judge(stub, reasoning="a paragraph on each criterion"))
+    request = json.dumps(sent(stub))
+    assert vote.reason == reason and "a paragraph on each criterion" in request
+    assert "short sentences" not in request and "maxLength" not in request
 
 
-def test_waiting_for_a_turn_is_no_part_of_the_deadline():
-    async def main(stub):
-        panel = Coordinator([judge(stub, concurrency=1, timeout=1)], timeout=0.01)
-        return await asyncio.gather(*(panel.run_vote(ABC) for _ in range(2)))
-
-    with Stub(stalls, votes("A")) as stub:
-        first, second = asyncio.run(main(stub))
-    assert (first["rounds"], second["rounds"], second["winner"]) == (2, 1, "A")
+def test_messages_and_estimate_tell_what_is_sent_which_is_never_the_row():
+    fields = {"question": "Is the sea wide and blue? " * 50, "data": {"gold": "hidden"}}
+    with Stub(votes("A", usage=COUNTED)) as stub:
+        agent = judge(stub, params={"max_tokens": 20})
+        usage, estimate = ask(agent, **fields).usage, agent.estimate(call(**fields))
+    assert agent.messages(call(**fields)) == sent(stub)["messages"]
+    assert "hidden" not in str(sent(stub))
+    assert estimate.input_tokens == pytest.approx(usage.input_tokens, rel=0.2)
+    assert estimate.output_tokens == 20
 
 
 def test_other_voters_words_reach_the_model_as_data():
@@ -143,38 +130,86 @@ def test_other_voters_words_reach_the_model_as_data():
     assert "<|" not in prompt
 
 
-@pytest.mark.parametrize("by_environment", [False, True])
-def test_openais_credentials_go_to_no_other_server(monkeypatch, by_environment):
-    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
-        monkeypatch.setenv(f"OPENAI_{name}", "private-value")
-    monkeypatch.setenv(
-        "OPENAI_CUSTOM_HEADERS", "X-Key: private-value\nAuthorization: private-value"
-    )
-    with Stub(votes("A")) as stub:
-        monkeypatch.setenv("OPENAI_BASE_URL", stub.url)
-        agent = LLMAgent(
-            "judge", 1, "smol", base_url=None if by_environment else stub.url
-        )
-        assert ask(agent)["vote"] == "A"
-        monkeypatch.setenv("MINE", "own-value")
-        assert ask(judge(stub, api_key_env="MINE"))["vote"] == "A"
-    assert all("private-value" not in str(headers) for headers, _ in stub.requests)
-    assert stub.requests[1][0]["Authorization"] == "Bearer own-value"
+def test_waiting_for_a_turn_is_no_part_of_the_deadline():
+    async def main(stub):
+        panel = Coordinator([judge(stub, concurrency=1, timeout=1)], timeout=0.01)
+        return await asyncio.gather(*(panel.run_vote(ABC) for _ in range(2)))
+
+    with Stub(stalls, votes("A")) as stub:
+        first, second = asyncio.run(main(stub))
+    assert (first["rounds"], second["rounds"], second["winner"]) == (2, 1, "A")
 
 
-def test_a_key_that_the_server_repeats_is_kept_nowhere(monkeypatch, tmp_path):
+def test_the_signature_covers_what_shapes_an_answer(monkeypatch):
+    others = [
+        offline(),
+        offline(model="large"),
+        offline(instructions="Be fair."),
+        offline(reasoning="a page"),
+        offline(system_message=False),
+        offline(params={"temperature": 0}),
+        offline(base_url="http://127.0.0.1:1/openai/deployments/large"),
+    ]
+    signatures = set(map(signature_of, others))
+    others[0].params["seed"] = 1
+    signatures.add(signature_of(others[0]))
+    assert len(signatures) == len(others) + 1
+
     monkeypatch.setenv("MINE", "opensesame")
-    with Stub(fails(401, "bad key opensesame"), says("opensesame?")) as stub:
-        panel = Coordinator([judge(stub, api_key_env="MINE")], journal=tmp_path / "j")
-        result = asyncio.run(panel.run_vote(ABC))
-        panel.close()
-    assert stub.requests[0][0]["Authorization"] == "Bearer opensesame"
-    assert "opensesame" not in str(result) and "bad key ***" in str(result)
-    assert b"opensesame" not in (tmp_path / "j").read_bytes()
+    plain = offline(params={"seed": 1, "n": 1})
+    moved = offline(
+        params={"n": 1, "seed": 1},
+        base_url="http://127.0.0.1:2/v1",
+        api_key_env="MINE",
+        headers={"X-Team": "a"},
+        stream=True,
+        timeout=5,
+        rpm=5,
+    )
+    assert signature_of(plain) == signature_of(moved)
 
 
-@pytest.mark.parametrize("name, shown", [("NOT_SET", True), ("sk-pasted-here", False)])
-def test_a_missing_key_is_refused_at_once(name, shown):
-    with pytest.raises(ValueError, match="environment variable") as raised:
-        LLMAgent("judge", 1, "smol", base_url="http://127.0.0.1:1/v1", api_key_env=name)
-    assert (name in str(raised.value)) == shown
+def test_a_subclass_is_known_by_its_own_code_too():
+    class Shouting(LLMAgent):
+        def messages(self, call):  # pylint: disable=redefined-outer-name
+            return [{"role": "user", "content": call.question.upper()}]
+
+    agents = [offline(), offline(Shouting), offline(Shouting, params={"seed": 1})]
+    assert len(set(map(signature_of, agents))) == 3
+    assert signature_of(offline(Shouting)) == signature_of(agents[1])
+
+
+def test_the_users_own_signature_wins():
+    agent = offline()
+    agent.signature = "v1"
+    agent.params["seed"] = 1
+    assert signature_of(agent) == "v1"
+
+
+@pytest.mark.parametrize(
+    "clone", [copy.deepcopy, lambda a: pickle.loads(pickle.dumps(a))]
+)
+def test_a_copy_of_a_used_agent_works(clone, monkeypatch):
+    monkeypatch.setenv("MINE", "opensesame")
+    with Stub(votes("A")) as stub:
+        agent = judge(stub, api_key_env="MINE", rpm=60_000)
+        Coordinator([agent]).decide(ABC)
+        twin = clone(agent)
+        assert (ask(twin).vote, twin.signature) == ("A", agent.signature)
+    assert stub.requests[1][0]["Authorization"] == "Bearer opensesame"
+    assert b"opensesame" not in pickle.dumps(agent)
+
+
+@pytest.mark.parametrize(
+    "settings, message",
+    [
+        ({"model": ""}, "name of a model"),
+        ({"base_url": "localhost:11434"}, "must start with http"),
+        ({"params": {"seed": object()}}, "fit for JSON"),
+        ({"params": {"messages": []}}, "use instructions"),
+        ({"reasoning": True}, "must be words"),
+    ],
+)
+def test_a_bad_setting_is_refused_at_once(settings, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        offline(**settings)
