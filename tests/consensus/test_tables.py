@@ -78,6 +78,11 @@ def test_a_row_that_has_the_columns_names_in_it_is_a_row(tmp_path):
     assert rows == [["Why?"], ["question"], ["How?"]]
 
 
+def test_a_mostly_blank_column_does_not_move_the_header(tmp_path):
+    content = "question,kind\na,\nb,\nc,\nd,question\ne,remark\n"
+    assert read(tmp_path / "t.csv", content, ["question"]) == [[q] for q in "abcde"]
+
+
 def test_any_wanted_columns_find_the_header(tmp_path):
     content = "Pairs, May\n\nPrompt;First\nWhy?;So, there\n"
     assert read(tmp_path / "t.csv", content, ["prompt", "first"]) == [

@@ -31,6 +31,13 @@ def built_in(value: Any) -> Any:
     return value.tolist()
 
 
+def is_nan(value: Any) -> bool:
+    """Say whether a cell is NaN or one of pandas' marks for a blank."""
+    if isinstance(value, float):
+        return math.isnan(value)
+    return value is not None and built_in(value) is None
+
+
 def json_ready(value: Any) -> Any:
     """Return a cell, or a whole row, in the types that JSON has.
 

@@ -39,7 +39,9 @@ def find_header(
     for at, row in enumerate(sample[:TITLE_ROWS]):
         names = {fold(trimmed(cell)) for cell in row} - {""}
         below = [width for width in widths[at + 1 :] if width]
-        spanned = sum(min(2, widths[at]) <= width <= widths[at] for width in below)
+        # Only the first row is believed even if the rows below leave it mostly blank.
+        least = min(2, widths[at]) if at else 1
+        spanned = sum(least <= width <= widths[at] for width in below)
         likeness = Likeness(
             required_columns=len(names & required),
             has_wanted_column=bool(names & known),

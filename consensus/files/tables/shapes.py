@@ -1,12 +1,11 @@
 """The one type that holds every cell of a column, for the formats that insist on one."""
 
-import math
 from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, Self
 
-from consensus.files.tables.cells import built_in, to_text
+from consensus.files.tables.cells import built_in, is_nan, to_text
 
 # A bool is an int, and a datetime is a date, so each comes before the other.
 _KINDS = (str, bool, int, float, datetime, date, time, timedelta, bytes, Decimal)
@@ -36,7 +35,7 @@ class Shape:
 
     def add(self, cell: Any) -> None:
         """Widen the shape to hold one more cell."""
-        if (cell := built_in(cell)) is None:
+        if (cell := built_in(cell)) is None or is_nan(cell):
             return
         if isinstance(cell, (list, tuple)):
             self._kinds.add(list)
@@ -64,8 +63,6 @@ class Shape:
             self._largest = max(self._largest, abs(cell))
         elif kind is datetime:
             self.zones.add(cell.utcoffset())
-        elif kind is float and math.isnan(cell):
-            return  # pandas marks a blank so, in a column of any type
         elif kind is Decimal and cell.is_finite():
             self.decimal_places = max(self.decimal_places, -cell.as_tuple().exponent)
             self._whole_digits = max(self._whole_digits, cell.adjusted() + 1)
@@ -96,7 +93,7 @@ class Shape:
         return [self._conform(built_in(cell), kind) for cell in cells]
 
     def _conform(self, cell: Any, kind: type | None) -> Any:
-        if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        if cell is None or is_nan(cell):
             return None
         if kind is list and self.element:
             return self.element.conform(cell)
