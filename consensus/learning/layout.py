@@ -21,6 +21,7 @@ SAY_WHICH = (
     "If each row is one vote, say which columns with --columns item=NAME,voter=NAME,"
     "vote=NAME. If each voter has a column, list them with --voters NAME,NAME"
 )
+_SAVED_INDEX = "__index_level_"  # pandas' name for it in Parquet
 _NEVER_VOTERS = ("item", "id", "question", "truth")
 # A column so named is more likely data about the item than a voter.
 _DOUBTFUL_NAMES = {
@@ -181,7 +182,7 @@ def _wide(table: Table, columns: Columns) -> Wide:
     voters = [
         name
         for name in table.header
-        if fold(name) not in others and not name.startswith(UNNAMED)
+        if fold(name) not in others and not name.startswith((UNNAMED, _SAVED_INDEX))
     ]
     for name in voters:
         words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())

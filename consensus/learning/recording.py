@@ -187,11 +187,13 @@ def _assemble(cells: VoteCells, known: Truth | None, reading: _Reading) -> Recor
     protected = options if reading.options_are_votes else {}
     marked = marked_blank(cells, reading.marks, protected)
     counts = count_texts(vote, ~marked)
-    notes = blanks_note("votes", count_texts(vote, marked))
+    notes = blanks_note("votes", count_texts(vote, marked) + Counter(NaN=vote.nans))
     truths = [""] * len(items)
     if known is not None:
-        known = _with_marks_as_labels(known, protected, counts)
-        notes += blanks_note("truth", Counter(known.blanks.values()))
+        known = _with_marks_as_labels(known.spelt_as(items), protected, counts)
+        notes += blanks_note(
+            "truth", Counter(known.blanks.values()) + Counter(NaN=known.nans)
+        )
         notes += _match_truth(known.labels, items)
         truths = [known.labels.get(item, "") for item in items]
     ballots = {(), *options.values()}

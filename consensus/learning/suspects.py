@@ -153,5 +153,6 @@ def _on_the_scale(recording: Recording) -> NDArray[np.bool_]:
 def check_long_columns(recording: Recording, voter: str) -> None:
     """Refuse a table with one row an item, whose supposed voters are really votes."""
     names, labels = set(recording.voters), set(recording.spellings)
-    if len(recording.item) == len(recording.items) and names <= labels:
+    one_each = len(recording.item) == len(recording.items)
+    if one_each and names <= labels and voter.casefold() != "voter":
         raise ValueError(f"the column {voter!r} holds votes, not names. {SAY_WHICH}")

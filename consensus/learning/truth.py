@@ -1,11 +1,12 @@
 """Reading the items' right answers."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from consensus.files.tables import Table, TableSource, open_table, trimmed
+from consensus.files.tables.cells import is_nan
 from consensus.files.tables.decimals import decimal_points
 from consensus.files.tables.frames import is_frame
 from consensus.files.tables.grid import UNNAMED
@@ -17,6 +18,7 @@ from consensus.learning.layout import (
     with_index,
 )
 from protocol.equality import Normalize, same_answer
+from simulation.schema import within
 
 OneTruth = TableSource | Mapping[Any, Any]
 TruthSource = OneTruth | Sequence[OneTruth]
@@ -30,7 +32,7 @@ _REVIEW_COLUMNS = ("id", "status", "review", "truth")
 _SERIES_COLUMN = "0"  # pandas' header for a Series without a name
 
 
-@dataclass(frozen=True)
+@dataclass
 class Truth:
     """Each item's label, by its id.
 
@@ -41,6 +43,23 @@ class Truth:
     labels: dict[str, str] = field(default_factory=dict)
     blanks: dict[str, str] = field(default_factory=dict)
     reviewed: set[str] = field(default_factory=set)
+    nans: int = 0
+
+    def spelt_as(self, items: Iterable[str]) -> "Truth":
+        """Return the truth under these ids, where just one side has pandas' ``7.0`` for 7."""
+        ids = set(items)
+        unmatched = ids - self.labels.keys() - self.blanks.keys()
+        whole = {item.removesuffix(".0"): item for item in unmatched}
+
+        def respelt(item: str) -> str:
+            return item if item in ids else whole.get(item.removesuffix(".0"), item)
+
+        return replace(
+            self,
+            labels={respelt(item): label for item, label in self.labels.items()},
+            blanks={respelt(item): mark for item, mark in self.blanks.items()},
+            reviewed=set(map(respelt, self.reviewed)),
+        )
 
 
 def read_truth(
@@ -56,15 +75,17 @@ def read_truth(
         wanted = [*columns.named(), *ITEM_NAMES, *TRUTH_NAMES]
         with open_table(_as_table(part, columns), [], wanted, name="truth") as table:
             is_review = all(map(table.find, _REVIEW_COLUMNS))
-            names = _truth_columns(table, Columns(item="id") if is_review else columns)
+            items, labels = _truth_columns(
+                table, Columns(item="id") if is_review else columns
+            )
+            cells = [cell for (block,) in table.blocks([labels]) for cell in block]
+            truth.nans += sum(map(is_nan, cells))
             points = {}
             if numeric or normalize is same_answer:
-                texts = {label for _, label in _pairs(table, *names)}
-                try:
+                with within(table.name):
+                    texts = sorted(set(map(trimmed, cells)))
                     points = decimal_points(texts, table.delimiter, numeric)
-                except ValueError as error:
-                    raise ValueError(f"{table.name}: {error}") from None
-            for item, label in _pairs(table, *names):
+            for item, label in _pairs(table, items, labels):
                 if label in missing:
                     truth.blanks[item] = label
                 else:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from consensus.files.tables import Table, TableSource, open_table, trimmed
+from consensus.files.tables.cells import is_nan
 from consensus.files.tables.frames import is_frame
 from consensus.files.tables.table import BLOCK_ROWS
 from consensus.learning import layout
@@ -30,6 +31,7 @@ class Coded:
 
     texts: list[str]
     codes: Ints
+    nans: int = 0  # how many of the empty texts were NaN
 
     def text(self, row: int | np.integer[Any]) -> str:
         """Return one cell."""
@@ -38,7 +40,7 @@ class Coded:
     def where(self, keep: NDArray[np.bool_]) -> "Coded":
         """Return the column of just these cells."""
         used, codes = np.unique(self.codes[keep], return_inverse=True)
-        return Coded([self.texts[at] for at in used.tolist()], codes)
+        return Coded([self.texts[at] for at in used.tolist()], codes, self.nans)
 
 
 @dataclass(frozen=True)
@@ -76,10 +78,15 @@ class _Coder:
     def __init__(self) -> None:
         self._codes: dict[str, int] = defaultdict(count().__next__)
         self._parts = [np.empty(0, np.intp)]
+        self._nans = 0
 
     def extend(self, cells: Sequence[Any]) -> None:
         """Append cells."""
-        texts = cells if set(map(type, cells)) == {str} else map(trimmed, cells)
+        texts = cells
+        if set(map(type, cells)) != {str}:
+            texts = list(map(trimmed, cells))
+            if "" in texts:
+                self._nans += sum(map(is_nan, cells))
         codes = map(self._codes.__getitem__, texts)
         self._parts.append(np.fromiter(codes, np.intp, len(cells)))
 
@@ -88,7 +95,7 @@ class _Coder:
         texts = list(map(trimmed, self._codes))
         places = dict(zip(sorted(set(texts)), count()))
         place = np.array([places[text] for text in texts], np.intp)
-        return Coded(list(places), place[np.concatenate(self._parts)])
+        return Coded(list(places), place[np.concatenate(self._parts)], self._nans)
 
 
 def read_cells(votes: Any, columns: Columns, voters: Sequence[str]) -> VoteCells:

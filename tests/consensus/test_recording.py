@@ -147,11 +147,26 @@ def test_voters_picks_from_a_long_table():
 
 @pytest.mark.parametrize("mark", ["NA", "NaN", "nan", "<NA>", "#N/A", "NULL", " null "])
 def test_marks_are_blanks_and_are_counted(mark):
-    votes = [(1, "a", "x"), (1, "b", mark), (2, "a", mark), (2, "b", pd.NA)]
+    votes = [(1, "a", "x"), (1, "b", mark), (2, "a", mark), (2, "b", None)]
     recording = read_recording(votes, {1: "x", 2: mark})
     assert (cast(recording), truths(recording)) == ({("1", "a"): "x"}, {"1": "x"})
     assert f"votes: 2 {mark.strip()!r}" in recording.notes[0]
     assert f"truth: 1 {mark.strip()!r}" in recording.notes[1]
+
+
+@pytest.mark.parametrize("missing", [None, []])
+def test_a_typed_nan_is_always_a_blank_and_is_counted(missing):
+    votes = [(1, "a", "x"), (1, "b", math.nan), (2, "a", pd.NA)]
+    recording = read_recording(votes, {1: "x", 2: math.nan}, missing=missing)
+    assert (cast(recording), truths(recording)) == ({("1", "a"): "x"}, {"1": "x"})
+    assert "votes: 2 'NaN'" in recording.notes[0]
+    assert "truth: 1 'NaN'" in recording.notes[1]
+
+
+def test_an_id_that_pandas_made_a_float_finds_its_truth():
+    votes = [(item, "a", "x") for item in ("1.0", "2", "3", "3.0")]
+    recording = read_recording(votes, {"1": "a", "2.0": "b", "3.0": "c"})
+    assert truths(recording) == {"1.0": "a", "2": "b", "3.0": "c"}
 
 
 def test_missing_replaces_the_marks():
@@ -179,6 +194,11 @@ def test_our_own_file_reads_back_with_all_that_it_carries(tmp_path, kind):
     )
     assert recording.signatures == {"a": "s1", "b": "s2"}
     assert recording.skipped.tolist() == [False, True, False]
+
+
+def test_a_lone_voter_may_share_its_name_with_a_label(tmp_path):
+    path = ours(tmp_path / "v.csv", [("1", "yes", "yes")])
+    assert cast(read_recording(path)) == {("1", "yes"): "yes"}
 
 
 def test_a_voter_with_two_signatures_has_none(tmp_path):
