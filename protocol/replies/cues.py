@@ -24,7 +24,8 @@ class Cue:
 
 
 _ADVERB = r"""(?:\s(?:therefore|thus|then|still|clearly|definitely|indeed|actually|probably
-    |(?:most\s)?likely|simply|obviously|ultimately|now|also))?"""
+    |(?:most\s)?likely|simply|obviously|ultimately|now|also
+    |daher|somit|donc|quindi|portanto|entonces))?"""
 _VOTE_NOUNS = wording.VERDICTS | wording.ANSWERS
 _NOUNS = _VOTE_NOUNS | wording.REMARKS | wording.CANDIDATES | wording.TOTALS
 # "Score (1-5):", "the answer to this question is", "## Verdict"
@@ -48,17 +49,19 @@ _I = rf"""\b(?:I|we)(?:'d|'ll|'m|\swould|\swill|\sam|\smust)?{_ADVERB}
 _CHOOSING = rf"""{_I}(?: choose | chose | pick | select | prefer | favou?r | recommend | say
       | go(?:ing)?\s(?:with|for) | vot(?:e|ing)(?:\sfor|\sto)? | settle\son | side\swith
       | (?:approve|accept)(?:\sof)?(?=\s)
-      | rank(?:\sthem|\sthe\s\w{{1,12}})?(?:\sas(?:\sfollows)?)? )\b:?"""
+      | rank(?:\sthem|\sthe\s\w{{1,12}})?(?:\sas(?:\sfollows)?)? )\b:?
+    | \b(?:best|strongest)\sto\s(?:worst|weakest)\)?:"""
 # "I would rate this summary a"
 _GRADING = rf"""(?: {_I}(?:rat|giv|scor|grad|mark|call|label|classify|judg|award|assign
-                           |consider|find|deem|put)(?:e|l?ing)? (?:\s{WHOLE}\b)?
+                           |consider|find|deem|put)(?:e|l?ing)?
+        (?:\s{WHOLE}\b|\sthe\s\w+(?=\sas))?
       | \b{WHOLE}\s(?:deserves|earns|gets|merits|scores|receives)
       | \b(?:it's|(?:it|this)\sis)(?=\san?\s\d) )
     (?:\s(?:as|at)\b)? (?:\san?\s(?:\w{{1,9}}\s)?(?:score|rating|grade)\sof | \san?(?=\s[\w*]))?"""
 # "Actually, make that"
 _AMENDING = r"""\b(?: (?:chang|revis|updat|lower|rais)\w{0,3}\s(?:my|the)\s\w{1,9}\sto
     | make\s(?:that|it)(?:\san?(?=\s\d))? | correction: | that\sleaves | left\swith | bottom\sline:
-    | I\smeant?
+    | I\smeant? | if\s(?:I\s(?:had|have)\sto|forced\sto)\s(?:pick|choose)(?:\sone)?,
     | (?:actually|wait|no),?\sit(?:'s|\sis|\sshould\sbe) )"""
 _IN_CJK = r"""(?:答案|结果|投票|选择|评分|得分|结论|判定|排名|排序)应?该?[是为:选]{1,2} | [故应我]选择?
     | 【答案】 | 정?답[은:] | (?:答え|正解)[は:]"""
@@ -68,7 +71,8 @@ _SENTENCE = phrases(rf"{_CHOOSING} | {_GRADING} | {_AMENDING} | (?P<cjk>{_IN_CJK
 _FINAL_MARK = phrases(r"""(?=\[\\?\[[^\[\],\n]{1,200}\]\\?\])
     | \[(?:result|verdict|answer|score)\] | (?:最终\w{2}|总分)[是为:]{1,2}
     | <(?:final_)?(?: answer | vote | verdict | score | rating | grade | ranking | decision
-                    | winner | label | choice | result )>""")
+                    | winner | label | choice | result | approved )>
+    | <\|begin_of_box\|>""")
 # A box, or GSM8K's "#### 12" where it cannot be a heading in Markdown.
 _SOLUTION_MARK = phrases(r"""(?=\\(?:boxed|fbox)\{)
     | (?<!\#)\#{4}(?=\ ?[-$]?[\d.,/]{1,40}\ *$|\ [^\s:]{1,40}\s*\Z)""")
@@ -77,6 +81,7 @@ _SOLUTION_MARK = phrases(r"""(?=\\(?:boxed|fbox)\{)
 PREFERRED = phrases(rf"""
       \s(?:wins|is\s(?:my\s(?:pick|choice|vote)|(?:my|the)\sanswer)|gets\smy\svote)
       (?=\s?(?:[^\w\s]|$|overall|because|this))
+    | \s(?:edges\sout|beats|outperforms|comes\sout\s(?:ahead|on\stop))\b
     | 更好 | 是?(?:对|正确)的 | 正确 | \sлучше\b
     | (?:'s\s\w{{1,9}})? {_ADVERB}
       \s(?:is|was|(?:provides|gives|offers|does|did)(?=\s(?:the|a)\s)){_ADVERB}\s(?:the\s|a\s)?\**

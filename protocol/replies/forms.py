@@ -1,21 +1,19 @@
-"""What a vote looks like where one is expected: an option, or a number."""
+"""What a vote looks like where one is expected, and above all, an option."""
 
 import re
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
-from protocol.equality import NUMBER, legible, to_number, unwrapped
+from protocol.equality import legible, unwrapped
 from protocol.messages import Choice
 from protocol.replies import wording
 from protocol.replies.labels import Labels
 from protocol.replies.loose_json import text_of
 
-Scale = tuple[float, float]
-
-_OPEN = r"""(?: [\s*_`"'“‘«「$(\[{【~≈✅❌✔✓⭐\ufe0f] | \\[(\[]
+_OPEN = r"""(?: [\s*_`"'“‘«「$(\[{【~≈✅❌✔✓⭐★☆\ufe0f] | \\[(\[]
     | \\(?:text(?:bf)?|math(?:rm|bf)|boxed)\{ ){0,16}"""
-_CLOSE = r"""(?: [*_`"'”»」$)\]}】] | \\[)\]] ){0,8}"""
+CLOSE = r"""(?: [*_`"'”»」$)\]}】] | \\[)\]] ){0,8}"""
 _NOUN = r"""(?:the\s)?(?:option|choice|answer|output|response|assistant|model|candidate
     |summary|solution|letter|选项|回答|la|opción)"""
 # A vote counts only where its clause ends: "the answer is no longer clear" has none.
@@ -31,25 +29,17 @@ _DECLINING = wording.phrases(
     rf"""{_OPEN}(?: none | neither | either | both | unclear | unknown
     | undecided | inconclusive | n/a | (?:a\s)?tie | between | cannot | unable )\b"""
 )
+_DECORATION = re.compile(
+    r"\A[<# ]+|[>.!。 \u2600-\u27bf\ufe0f\U0001f300-\U0001faff]{1,9}\Z"
+)
 _CUT_OFF = wording.phrases(rf"{_OPEN}\Z")
 _SET_AGAINST = wording.phrases(r"\b(?:not|than|over|unlike|of)\s\Z")
 _COMPARISON = re.compile(
     r"[\s*\[\\]{0,6}(\w{1,20}) ?(>>?|<<?|=) ?(\w{1,20})(?= ?(?:[\]\\.*]|$))"
 )
-_ARTICLE = r"""(?-i:a\ (?!tie|draw)[\w("*])"""
-_LETTER = wording.phrases(rf"{_OPEN}(?-i:[A-Z]){_CLOSE}{_CLAUSE_END}")
-_NUMERAL = wording.phrases(rf"{_OPEN}[-+.]?\d")
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten".split()
-_RATING = rf"""(?:(?:an?\s)?(?:(?:solid|strong|weak|about|around|approximately)\s)?\**)
-    (?P<name>(?>{NUMBER.pattern})|(?:{"|".join(_NUMBER_WORDS)})\b) (?P<percent>%)?+
-    (?:{_CLOSE}(?:\ points?|\ stars?)?\ ?\(?(?P<out_of>/|out\ of|of|из|sur|von|de)\ ?
-       (?P<top>\d{{1,4}}(?:\.0)?|five|ten))?+
-    (?:\ points?|\ stars?|\ ?分)?+
-    (?:{_CLOSE}\ on\ (?:a|the)\ (?:scale\ \w+\ )?[\w-]{{1,9}}(?:\ to\ \d+)?(?:\ scale)?)?+"""
-_DECLARED_TOP = wording.phrases(
-    r"""(?:scale\s(?:of|from)\s|\()\d\ ?(?:-|–|to)\ ?(\d{1,4})\b
-    | \b\d\ ?(?:-|–|to)\ ?(\d{1,4})\sscale | \b(\d{1,4})-point\sscale | \(out\sof\s(\d{1,4})\)"""
-)
+_LETTER_A = r"""(?!(?-i:a)\ [\w("*])a"""  # and not the article
+_LETTER = wording.phrases(rf"{_OPEN}(?-i:[A-Z]){CLOSE}{_CLAUSE_END}")
+NUMERAL = wording.phrases(rf"{_OPEN}[-+.]?\d")
 
 
 class Form:
@@ -95,7 +85,7 @@ class Named(Form):
 
     def __init__(self, name: str, labels: Labels) -> None:
         self.labels = labels
-        self.pattern = rf"{_OPEN}?(?:{_NOUN}\ ?{_OPEN}?)??{name}{_CLOSE}"
+        self.pattern = rf"{_OPEN}?(?:{_NOUN}\ ?{_OPEN}?)??{name}{CLOSE}"
 
     # Compiled on first use: with new options for each question, most are never needed.
     @cached_property
@@ -128,7 +118,7 @@ class Named(Form):
         return self.meaning(found)
 
     def whole(self, text: str) -> Any:
-        found = self.anywhere.fullmatch(unwrapped(text).strip("<>#.!。✅❌ "))
+        found = self.anywhere.fullmatch(_DECORATION.sub("", unwrapped(text)))
         return self.meaning(found) if found else None
 
     def is_attempt(self, text: str, start: int, is_promised: bool) -> bool:
@@ -153,8 +143,10 @@ class Option(Named):
 
     def __init__(self, options: Sequence[Choice]) -> None:
         labels = Labels(options)
-        names = "|".join(map(re.escape, labels.spellings)) or "(?!)"
-        super().__init__(rf"(?!{_ARTICLE})(?P<name>{names})项?", labels)
+        names = [
+            _LETTER_A if n.lower() == "a" else re.escape(n) for n in labels.spellings
+        ]
+        super().__init__(rf"(?P<name>{'|'.join(names) or '(?!)'})项?", labels)
 
     def meaning(self, found: re.Match[str]) -> Choice | None:
         return self.labels.named(found["name"])
@@ -182,7 +174,7 @@ class Option(Named):
 
     def is_attempt(self, text: str, start: int, is_promised: bool) -> bool:
         # A score may stand beside a verdict.
-        is_promised = is_promised and not _NUMERAL.match(text, start)
+        is_promised = is_promised and not NUMERAL.match(text, start)
         is_lettered = any(len(name) == 1 for name in self.labels.spellings)
         if is_lettered and _LETTER.match(text, start):
             return True
@@ -195,49 +187,3 @@ class Option(Named):
         names = (left + sign + right, left + sign[0] + right, better)
         named = map(self.labels.named, names)
         return next((option for option in named if option is not None), None)
-
-
-class Rating(Named):
-    """A number: any, or one on a scale, or one of the options."""
-
-    def __init__(self, options: Sequence[Choice], scale: Scale | None) -> None:
-        super().__init__(_RATING, Labels(options))
-        numbers = [to_number(option) for option in options]
-        self.scale = scale or ((min(numbers), max(numbers)) if options else None)
-
-    def meaning(self, found: re.Match[str]) -> Choice | None:
-        try:
-            number = _number(found["name"])
-        except ValueError:  # too large
-            return None
-        if not self._is_on_scale(number, found):
-            return None
-        if not self.labels.options:
-            return number
-        option = self.labels.named(found["name"])
-        return self.labels.named(str(number)) if option is None else option
-
-    def is_attempt(self, text: str, start: int, is_promised: bool) -> bool:
-        # A verdict in words may stand beside a score.
-        return bool(_NUMERAL.match(text, start)) or super().is_attempt(
-            text, start, False
-        )
-
-    def _is_on_scale(self, number: float, found: re.Match[str]) -> bool:
-        tops = [_number(found["top"])] if found["top"] else []
-        if self.scale is None:
-            is_fraction = found["out_of"] == "/" and tops[0] not in (5, 10, 100)
-            return not (is_fraction or found["percent"] or tops and number > tops[0])
-        text, name = found.string, found.start("name")
-        around = wording.sentence_before(text, name) + wording.sentence_after(
-            text, name
-        )
-        tops += [int("".join(top)) for top in _DECLARED_TOP.findall(around)]
-        tops += [100] if found["percent"] else []
-        low, high = self.scale
-        return low <= number <= high and all(top == high for top in tops)
-
-
-def _number(name: str) -> int | float:
-    word = name.lower()
-    return _NUMBER_WORDS.index(word) if word in _NUMBER_WORDS else to_number(name)

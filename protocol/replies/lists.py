@@ -13,6 +13,7 @@ _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".s
 _ORDINAL = "|".join(_ORDINALS)
 _MARKER = wording.phrases(rf"""[\s*,;]{{0,9}}(?:[-•]\s[*]{{0,2}})?
     (?: (?:rank\s|\#|\()?(?P<number>\d{{1,3}})(?:st|nd|rd|th)?(?:\splace)?\**[.):](?!\d)
+      | \|\ ?(?P<row>\d{{1,3}})\ ?\|
       | (?P<ordinal>{_ORDINAL})(?:\splace)?\**: )
     | [\s*]{{0,9}}?^\ ?[-•*]\s""")
 # The rest of an entry's line, the indented lines under it, and a few before the next.
@@ -22,17 +23,29 @@ _COMMENT = wording.phrases(
     (?: (?:\n{1,3}(?!\W{0,4}\d).{1,1000}+){1,3}+ (?=\n{1,3}\W{0,4}(?!1\b)\d{1,3}[.)]) )?"""
 )
 _TIED = wording.phrases(r"\ ?(?:[=/&]|,?\ ?and\b|or\b) | .{0,40}\btied?\b")
-_PLACE = wording.phrases(rf"(?:\ (?:{_ORDINAL}|last)\b|\ \([^()\n]{{1,80}}\))?\**")
+# "B is the best", "then A last", "C (too slow)"
+_PLACE = wording.phrases(rf"""(?: \ \([^()\n]{{1,80}}\)
+    | (?:\ (?:is|comes|ranks|in))?(?:\ the)?
+      \ (?:{_ORDINAL}|last|best|strongest)\b(?:\ place)? )?\**""")
 _SEPARATOR = wording.phrases(
-    r"""\s{0,9}(?:[,;]\ ?)?(?:and\s)?(?:then|followed\sby|finally|and)\b
+    r"""\s{0,9}(?:[,;]\ ?)?(?:and\s)?(?:then|followed\sby|finally|with|and)\b
     | \s{0,9}(?:[,;、→≻]|-?>{1,2}) | \ {0,4}\r?\n"""
 )
 _END = wording.phrases(r"""[\s\]*]{0,9}(?:$|[.!。]|</)
-    | ,?\ (?:because|since|as(?!\swell)|but\snot|not|only|[-–—])\s""")
+    | ,?\ (?:because|since|as(?!\swell)|but\snot|not|only|which|[-–—])\s""")
 _BACKWARDS = wording.phrases(
     r"(?:worst|weakest|least|lowest)[\w\ ]{0,12}?(?:\sto\s|first)|ascending"
 )
 _AFTERTHOUGHT = wording.phrases(r"\b(?:also|too|as\swell)\b")
+_ALL_BUT = wording.phrases(
+    r"\s?all\s(?:of\sthem\s|\w{1,12}\s)?(?:except(?:\sfor)?|but)\s"
+)
+_ARE_APPROVED = (
+    r"\ (?:is|are)\ (?:both\ |all\ )?(?:acceptable|approved|correct|valid)\b"
+)
+_APPROVING = wording.phrases(
+    rf"(?P<only>only\ )?(?P<listed>[^.\n]{{1,200}}?){_ARE_APPROVED}\.?\Z"
+)
 _EMPTY = re.compile(r"\[\s*\]")
 
 
@@ -43,12 +56,21 @@ class Listing(Form):
         self.option, self.is_ranked = Option(options), is_ranked
 
     def at(self, text: str, start: int) -> list[Choice] | None:
+        if not self.is_ranked and (all_but := _ALL_BUT.match(text, start)):
+            left_out, _ = self._read(text, all_but.end())
+            options = self.option.labels.options
+            return [o for o in options if o not in left_out] if left_out else None
         listed, end = self._read(text, start)
         if self.is_ranked:
             # One option by itself is a winner, which may stand beside the ranking.
             is_backwards = _BACKWARDS.search(text, max(start - 120, 0), end + 40)
             return None if is_backwards or len(listed) < 2 else listed
-        return None if _AFTERTHOUGHT.search(text, end, end + 80) else listed or None
+        has_more = self.option.mentioned(wording.sentence_after(text, end))
+        return (
+            None
+            if has_more or _AFTERTHOUGHT.search(text, end, end + 80)
+            else listed or None
+        )
 
     def whole(self, text: str) -> list[Choice] | None:
         text = legible(text).strip()
@@ -59,6 +81,19 @@ class Listing(Form):
         listed, end = self._read(text, 0, with_comments=False)
         is_enough = len(listed) >= (2 if _MARKER.match(text) else 1)
         return listed if is_enough and not text[end:].strip(" \r\n].*") else None
+
+    def unannounced(self, text: str, start: int) -> list[Choice] | None:
+        """Return the vote at ``start``, if it cannot be a mere survey of the options."""
+        if not self.is_ranked:
+            found = _APPROVING.match(text, start)
+            is_whole = found and (found["only"] or start == 0)
+            return self.whole(found["listed"]) if found and is_whole else None
+        listed, options = self.at(text, start), list(self.option.labels.options)
+        return (
+            listed
+            if listed and len(listed) == len(options) and listed != options
+            else None
+        )
 
     def key(self, vote: Any) -> Hashable:
         return tuple(vote) if self.is_ranked else frozenset(vote)
@@ -120,4 +155,4 @@ class Listing(Form):
 def _place(marker: re.Match[str]) -> int:
     if marker["ordinal"]:
         return _ORDINALS.index(marker["ordinal"].lower()) + 1
-    return int(marker["number"] or 0)
+    return int(marker["number"] or marker["row"] or 0)

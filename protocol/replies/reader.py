@@ -15,9 +15,10 @@ from typing import Any
 from protocol.answers import check_options
 from protocol.messages import LIST_BALLOTS, BallotKind, Choice
 from protocol.replies import wording
-from protocol.replies.forms import Form, Option, Rating, Scale
+from protocol.replies.forms import Form, Option
 from protocol.replies.lists import Listing
 from protocol.replies.loose_json import text_of
+from protocol.replies.numbers import Number, Scale
 from protocol.replies.open_answers import OpenAnswer, unless_refusal
 from protocol.replies.standing import standing_vote
 from protocol.replies.statements import collect
@@ -76,9 +77,9 @@ def form_of(kind: BallotKind, scale: Scale | None, *options: Choice) -> Form:
     if kind in LIST_BALLOTS:
         return Listing(options, is_ranked=kind == "ranking")
     if not options:
-        return Rating((), scale) if kind == "number" else OpenAnswer()
+        return Number((), scale) if kind == "number" else OpenAnswer()
     are_numbers = all(_PLAIN_NUMBER.fullmatch(str(option)) for option in options)
-    return Rating(options, scale) if are_numbers else Option(options)
+    return Number(options, scale) if are_numbers else Option(options)
 
 
 def _unmarked_answer(voice: Voice) -> str | None:

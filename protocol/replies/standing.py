@@ -48,7 +48,9 @@ def _supersedes(
     later: Statement, earlier: Statement, own: str, is_contested: bool
 ) -> bool:
     if later.force == Force.HINTED:
-        return False
+        return (
+            earlier.vote is None and earlier.force == Force.STATED and not is_contested
+        )
     since = max(earlier.start + 1, later.start - _CORRECTION_REACH)
     if later.force > earlier.force or wording.CORRECTION.search(
         own, since, later.start + 30

@@ -14,6 +14,9 @@ from protocol.replies.open_answers import OpenAnswer
 from protocol.replies.voice import Voice
 from protocol.replies.wording import Force
 
+# "...is better than B", "...beats B on style"
+_AGAINST_ONE = wording.phrases(r"""[\w\ ]{0,40}?\b(?:than|edges\ out|beats|outperforms)
+    (?P<on>(?:\ \w{1,12})?\ \S{1,12}\ (?:on|at|in|for)\ (?!th))?""")
 _GAP = re.compile(r"[\s*]{0,9}")
 _DEEPEST_VOTE = 2  # as in {"result": {"verdict": {"value": "pass"}}}
 
@@ -34,8 +37,8 @@ def collect(voice: Voice, form: Form) -> list[Statement]:
         found += _in_json(data, form)
     if isinstance(form, Named):
         found += _preferred(voice.own, form)
-        for start, vote in hints(voice.own, form):
-            found.append(Statement(start, Force.HINTED, vote))
+    for start, vote in hints(voice.own, form):
+        found.append(Statement(start, Force.HINTED, vote))
     return sorted(found, key=lambda statement: statement.start)
 
 
@@ -73,14 +76,23 @@ def _preferred(own: str, form: Named) -> Iterator[Statement]:
     """Yield the X of "X is better"."""
     for cue in PREFERRED.finditer(own):
         found = form.ending.search(own, max(cue.start() - 80, 0), cue.start())
-        if found and form.labels.options:
-            lead = wording.sentence_before(own, found.start("name"))
-            force = wording.force_of_sentence(lead)
-            if own.startswith(" overall", cue.end()):
-                force = Force.CONCLUDED
-            is_asked = own.startswith("?", cue.end())
-            if wording.is_meant(lead) and force > Force.HINTED and not is_asked:
-                yield Statement(found.start("name"), force, form.meaning(found))
+        if not found or not form.labels.options:
+            continue
+        lead = wording.sentence_before(own, found.start("name"))
+        is_overall = own.startswith(" overall", cue.end())
+        force = Force.CONCLUDED if is_overall else wording.force_of_sentence(lead)
+        # Among many options, the better of two need not be the best.
+        is_pairwise = len(form.labels.options) <= 3  # the third may be a tie
+        against = _AGAINST_ONE.match(own, cue.start())
+        is_partial = (
+            force == Force.HINTED or against and (against["on"] or not is_pairwise)
+        )
+        if (
+            wording.is_meant(lead)
+            and not is_partial
+            and own[cue.end() : cue.end() + 1] != "?"
+        ):
+            yield Statement(found.start("name"), force, form.meaning(found))
 
 
 def _in_json(data: JsonObject, form: Form, depth: int = 0) -> Iterator[Statement]:
@@ -93,7 +105,9 @@ def _in_json(data: JsonObject, form: Form, depth: int = 0) -> Iterator[Statement
         vote = form.flagged(name, value)
         vote = form.in_field(value) if vote is None else vote
         if vote is None and value.startswith("{"):
-            is_wrapper = force > Force.HINTED or len(data.fields) == 1
+            is_wrapper = (
+                force > Force.HINTED or name == "arguments" or len(data.fields) == 1
+            )
             if is_wrapper and depth < _DEEPEST_VOTE:
                 inner = replace(read_object(value), start=data.start)
                 yield from _in_json(inner, form, depth + 1)

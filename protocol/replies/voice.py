@@ -37,7 +37,7 @@ _PART = wording.phrases(rf"""
       (?P<thinking>{_THINKING})
     # A tag with a space on each side is being talked about.
     | (?P<speaking>(?<![ ]){_SPEAKING}|{_SPEAKING}(?![ ]))
-    | (?P<control>(?:<\|start\|>assistant|<\|\w{{1,30}}\|>|</s>|<end_of_turn>))
+    | (?P<control>(?:<\|start\|>assistant|<\|(?!\w+_of_box)\w{{1,30}}\|>|</s>|<end_of_turn>))
     | (?:```\w{{0,9}}\s{{0,9}})?(?:\[\s{{0,9}})?(?P<object>{OBJECT_START})
     | (?P<quotation>{_QUOTATION})""")
 _END_OF_THINKING = wording.phrases(rf"""(?<!["'`]){_SPEAKING}""")

@@ -32,28 +32,27 @@ VERDICTS = _words(
 )
 ANSWERS = _words("answer réponse antwort respuesta resposta risposta antwoord ответ")
 # These may head a vote or a remark.
-REMARKS = _words(
-    """conclusion recommendation assessment evaluation result outcome call
-    category sentiment order rank mark approved accepted acceptable approval approvals"""
-)
+REMARKS = _words("""conclusion recommendation assessment evaluation result outcome call
+    category sentiment sentimento sentimiento topic intent
+    order rank mark approved accepted acceptable approval approvals""")
 TOTALS = _words("final overall total finale finales endgültige итоговая итоговый")
 # Before one of these, "best" or "final" names the vote: "the best option is B".
-CANDIDATES = _words("option response output one candidate assistant model quality")
-_BEST = _words(
-    "correct right best better stronger preferred winning chosen selected closest"
-)
+CANDIDATES = _words("""option response output one candidate assistant model quality
+    options choices answers statements ones""")
+_BEST = _words("""correct right best better stronger preferred winning chosen selected
+    closest valid acceptable approved""")
 _PLAIN = _words(
     """most likely appropriate accurate suitable plausible reasonable probable
     short current only true revised corrected updated new official honest weighted combined average
     bonne correcte richtige correcta correta corretta правильный"""
 )
 _OPENERS = _words("""the my our a an so thus hence therefore and but then that think
-    believe la le ma mon die das mein meine el mi il мой моя""")
+    believe la le ma mon die das mein meine el mi il o мой моя""")
 _OTHERS = r"""students? | pupil | users? | candidate | assistant | model | response
     | submission | submitted | author | reference | key | expected | gold | truth | tool
     | service | api | reviewer | grader | annotator | their | its | his | her | your"""
 _NOT_THE_VOTE = phrases(
-    rf"""\w's\b | \b(?: {_OTHERS} | given | provided | proposed | claimed
+    rf"""\w's\b | \b(?: (?:{_OTHERS})(?!\ safety) | given | provided | proposed | claimed
     | stated | quoted | reported | initial | first | draft | preliminary | provisional
     | tentative | previous | prior | earlier | original | old | example | sample | other
     | wrong | incorrect | worst | tempting | common | alternative | second | confidence
@@ -86,12 +85,12 @@ _TURN = phrases(r"""; | \b(?: but | however | yet | so | therefore | thus | henc
     | (?:,|\band|\s[-–—])\s(?=I\b|my\b)""")
 _CLAUSE_BREAK = phrases(r"[,:;(|–—] | \s-\s | \b(?:and|because)\b")
 _HEARSAY = phrases(
-    rf"""{REPORTING} | according\sto | ^\W*(?:{_OTHERS})\b[\w\ ']{{0,20}}\**:
+    rf"""{REPORTING} | according\sto | ^\W*(?:{_OTHERS})\b(?!\ safety)[\w\ ']{{0,20}}\**:
     | \b(?: at\sfirst | initially | originally | example(?!s) | e\.g | format | template
           | tempt(?:ing|ed) | mistake\sis | instruct(?:ed|ions?:) )\b"""
 )
 _CONDITION = phrases(
-    r"""\b(?: if(?!\s(?:we|I\shad\sto|forced)\b) | unless | suppose | assuming
+    r"""\b(?: if(?!\s(?:we|I\sha(?:d|ve)\sto|forced)\b) | unless | suppose | assuming
     | otherwise | (?:^|(?<=,\s))(?:had|were|once) | si | wenn | если )\b
     | ^with(?:out)?\s(?!th|all)[\w\ ]{1,40},\s(?=(?:I'd|I\swould|my)\b|\Z) | 如果 | 假设"""
 )
@@ -109,7 +108,8 @@ _IN_PART = phrases(r"""^\W*(?: in\sterms\sof | regarding | as\sfor | when\sit\sc
                          |general|comparison|contrast)\w+ )""")
 
 CORRECTION = phrases(r"""(?:^|(?<=[.,!?…—-])) [\ *(]{0,4} (?:but\s|oh\s)?
-      (?: wait | actually(?=,|\s(?:it|the|I|no)\b) | hmm+ | oops | sorry | no, | hold\son | correction | edit: | update: )(?!\w)
+      (?: wait | actually(?=,|\s(?:it|the|I|no)\b) | hmm+ | oops | sorry | no,
+        | hold\son | correction | edit: | update: )(?!\w)
     | \b(?: scratch\sthat | on\s(?:second\sthoughts?|reflection) | my\smistake
           | (?:on|upon|after)\s(?:closer|further|re-?(?:read|check|consider))\w* | is\sactually
           | I\s(?:was\swrong|mis(?:read|counted|spoke)|made\san?\s(?:mistake|error)|retract
@@ -117,7 +117,9 @@ CORRECTION = phrases(r"""(?:^|(?<=[.,!?…—-])) [\ *(]{0,4} (?:but\s|oh\s)?
           | let\sme\s(?:re-?(?:consider|think|check)|correct) | (?:chang|revis)\w{1,3}\smy
           | (?:revised|corrected|updated)\s(?:answer|verdict|score|rating|grade|ranking) )\b
     | 等等[,!] | 更正""")
-CONTRAST = phrases(r"\b(?:but|however|though|although|yet|except|unfortunately)\b")
+CONTRAST = phrases(
+    r"\b(?:but|however|though|although|yet|except|unfortunately|the\srest)\b"
+)
 UNDECIDED = phrases(
     r"""\b(?:cannot|can't|unable\sto)\s(?:\w{1,12}ly\s)?(?:decide|choose|pick|tell|say|judge)
     | \bI(?:'m|\sam)\s(?:not\ssure|unsure|torn|undecided)
@@ -186,11 +188,10 @@ def force_of_name(name: str) -> Force | None:
     """
     *before, noun = re.findall(r"[^\W_]+(?:'s)?", name.lower()) or [""]
     opened = [place for place, word in enumerate(before, 1) if word in _OPENERS]
-    qualifiers = set(before[max(opened, default=0) :])
+    named = before[max(opened, default=0) :]
+    qualifiers = set(named)
     is_candidate = noun in CANDIDATES and bool(qualifiers & (_BEST | TOTALS))
-    if _NOT_THE_VOTE.search(
-        " ".join(qualifiers if is_candidate else [*qualifiers, noun])
-    ):
+    if _NOT_THE_VOTE.search(" ".join(named if is_candidate else [*named, noun])):
         return None
     is_known = is_candidate or noun in _NAMES
     if not is_known or qualifiers - _BEST - _PLAIN - TOTALS:
