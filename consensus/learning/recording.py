@@ -203,7 +203,6 @@ def _assemble(cells: VoteCells, known: Truth | None, reading: _Reading) -> Recor
     rows = _distinct_votes(cells, label)
     signatures, changed = batch_columns.signatures(cells)
     cost = batch_columns.costs(cells, reading.marks)
-    reviewed = known.reviewed & known.labels.keys() if known else set()
     return Recording(
         items=items,
         voters=cells.voter.texts,
@@ -216,7 +215,7 @@ def _assemble(cells: VoteCells, known: Truth | None, reading: _Reading) -> Recor
         spellings=labels.spellings,
         options=[places[options.get(item, ())] for item in items],
         skipped=batch_columns.skipped_items(cells, reading.marks),
-        reviewed=np.array([item in reviewed for item in items]),
+        reviewed=np.array([bool(known and known.is_reviewed(item)) for item in items]),
         cost=None if cost is None else cost[rows],
         signatures=signatures,
     )
@@ -226,7 +225,8 @@ def _with_marks_as_labels(
     known: Truth, options: Mapping[str, Sequence[str]], votes: Container[str]
 ) -> Truth:
     """Make a mark such as NA an item's label where it could be a vote on that item."""
-    labels, blanks = dict(known.labels), {}
+    labels = dict(known.labels)
+    blanks: dict[str, str] = {}
     for item, mark in known.blanks.items():
         is_label = item in options and mark in (options[item] or votes)
         (labels if is_label else blanks)[item] = mark

@@ -45,6 +45,10 @@ class Truth:
     reviewed: set[str] = field(default_factory=set)
     nans: int = 0
 
+    def is_reviewed(self, item: str) -> bool:
+        """Say whether an item has a label, and has it from a review file alone."""
+        return item in self.reviewed and item in self.labels
+
     def spelt_as(self, items: Iterable[str]) -> "Truth":
         """Return the truth under these ids, where just one side has pandas' ``7.0`` for 7."""
         ids = set(items)
