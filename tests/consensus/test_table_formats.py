@@ -52,6 +52,7 @@ def column_back(path, cells):
 
 
 def workbook(path, **sheets):
+    """Save rows as openpyxl does, with no result for a formula."""
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
@@ -115,6 +116,7 @@ def test_types_read_back(tmp_path, kind, cells):
         ([Decimal("1.10"), Decimal("200")], None),
         ([datetime(2020, 1, 1, tzinfo=timezone.utc)], None),
         ([1] * 5000 + ["x"], ["1"] * 5000 + ["x"]),
+        ([None, *["x" * 900_000] * 4, 1], [None, *["x" * 900_000] * 4, "1"]),
         ([True, 2], ["True", "2"]),
         ([2**60 + 1, 0.5], [str(2**60 + 1), "0.5"]),
         ([2**70], [str(2**70)]),
@@ -131,6 +133,12 @@ def test_a_parquet_column_takes_the_type_that_holds_every_cell(
     tmp_path, cells, expected
 ):
     assert column_back(tmp_path / "t.parquet", cells) == (expected or cells)
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_nanoseconds_are_not_rounded_away(tmp_path, kind):
+    moment = "2020-01-02T03:04:05.000000006"
+    assert column_back(tmp_path / f"t.{kind}", [pd.Timestamp(moment)]) == [moment]
 
 
 def test_copied_parquet_columns_keep_their_exact_types(tmp_path):
@@ -261,8 +269,8 @@ def test_a_pandas_frame_keeps_its_index_labels_and_types():
         copied = {"input.status": "status", "5": "5"}
         back = table.like([{"winner": "x"}, {}], ["winner", *copied], copied, [1, 2])
     expected = frame.iloc[1:].rename(columns={"status": "input.status"})
-    pd.testing.assert_frame_equal(back.iloc[:, 1:], expected)
-    assert back["winner"].isna().tolist() == [False, True]
+    pd.testing.assert_frame_equal(pd.DataFrame(back).drop(columns="winner"), expected)
+    assert pd.DataFrame(back)["winner"].isna().tolist() == [False, True]
 
 
 def test_a_polars_frame_comes_back_as_one():
@@ -271,5 +279,6 @@ def test_a_polars_frame_comes_back_as_one():
         assert list(table) == [{"n": 1}, {"n": 2}]
         rows = [{"vote": 1, "cost": None}, {"vote": ["a"], "cost": 0.5}]
         back = table.like(rows, ["vote", "cost", "n"], {"n": "n"})
-    assert back.rows() == [("1", None, 1), ('["a"]', 0.5, 2)]
-    assert back.schema["n"] == pl.UInt8
+    assert isinstance(back, pl.DataFrame)
+    assert pl.DataFrame(back).rows() == [("1", None, 1), ('["a"]', 0.5, 2)]
+    assert pl.DataFrame(back).schema["n"] == pl.UInt8

@@ -38,6 +38,11 @@ def is_nan(value: Any) -> bool:
     return value is not None and built_in(value) is None
 
 
+def has_nanoseconds(value: Any) -> bool:
+    """Say whether a cell is one of pandas' times or durations, and finer than Python's."""
+    return bool(getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0))
+
+
 def json_ready(value: Any) -> Any:
     """Return a cell, or a whole row, in the types that JSON has.
 

@@ -18,7 +18,7 @@ with needs_extra("tables"):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-_GROUP_ROWS = 4096
+_GROUP_BYTES = 2_000_000
 _SIMPLE_TYPES = {
     bool: pa.bool_(),
     int: pa.int64(),
@@ -49,7 +49,7 @@ class ParquetTable(Table):
 
     def blocks(self, names: Sequence[str]) -> Iterator[list[Sequence[Any]]]:
         with self._open() as parquet:
-            for batch in parquet.iter_batches(_GROUP_ROWS, use_threads=False):
+            for batch in parquet.iter_batches(BLOCK_ROWS, use_threads=False):
                 yield [batch[name].to_pylist() for name in names]
 
     @contextmanager
@@ -70,7 +70,6 @@ class ParquetWriter:
     ) -> None:
         self._spool, self._columns, self._types = spool, columns, types
         self._shapes = {name: Shape() for name in columns if name not in types}
-        self._rows = 0
 
     def write(self, row: Mapping[str, Any]) -> None:
         """Take one row."""
@@ -80,17 +79,13 @@ class ParquetWriter:
             if shape.kind is None:  # such a cell may be one that cannot be pickled
                 cells[name] = None if cells[name] is None else to_text(cells[name])
         pickle.dump(list(cells.values()), self._spool)
-        self._rows += 1
 
     def save(self, file: IO[bytes]) -> None:
         """Write every row that was taken."""
         types = {**self._types, **{n: _arrow_type(s) for n, s in self._shapes.items()}}
         schema = pa.schema([(name, types[name]) for name in self._columns])
-        self._spool.seek(0)
         with pq.ParquetWriter(file, schema) as parquet:
-            for start in range(0, self._rows, _GROUP_ROWS):
-                size = min(_GROUP_ROWS, self._rows - start)
-                rows = [pickle.load(self._spool) for _ in range(size)]
+            for rows in self._groups():
                 data = {
                     name: (
                         self._shapes[name].conform(cells)
@@ -100,6 +95,16 @@ class ParquetWriter:
                     for name, cells in zip(self._columns, zip(*rows))
                 }
                 parquet.write_table(pa.table(data, schema))
+
+    def _groups(self) -> Iterator[list[list[Any]]]:
+        """Yield the rows again, as many at a time as take little memory."""
+        end = self._spool.tell()
+        self._spool.seek(0)
+        while (start := self._spool.tell()) < end:
+            rows = []
+            while self._spool.tell() < min(end, start + _GROUP_BYTES):
+                rows.append(pickle.load(self._spool))
+            yield rows
 
 
 def _arrow_type(shape: Shape) -> Any:

@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, Self
 
-from consensus.files.tables.cells import built_in, is_nan, to_text
+from consensus.files.tables.cells import built_in, has_nanoseconds, is_nan, to_text
 
 # A bool is an int, and a datetime is a date, so each comes before the other.
 _KINDS = (str, bool, int, float, datetime, date, time, timedelta, bytes, Decimal)
@@ -49,7 +49,8 @@ class Shape:
 
     def _add_record(self, cell: dict[Any, Any]) -> None:
         if dict not in self._kinds:
-            self.fields = {key: Shape() for key in cell if isinstance(key, str)}
+            names = (key for key in cell if isinstance(key, str) and key.isprintable())
+            self.fields = {name: Shape() for name in names}
         self._kinds.add(dict)
         if cell and cell.keys() == self.fields.keys():
             for key, each in cell.items():
@@ -61,6 +62,8 @@ class Shape:
         kind: type = next((k for k in _KINDS if isinstance(cell, k)), object)
         if kind is int:
             self._largest = max(self._largest, abs(cell))
+        elif kind in (datetime, timedelta) and has_nanoseconds(cell):
+            kind = object
         elif kind is datetime:
             self.zones.add(cell.utcoffset())
         elif kind is Decimal and cell.is_finite():

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from actors.failures import describe, needs_extra
 from consensus.files.disk import reopen
-from consensus.files.tables.cells import built_in, json_ready, to_text
+from consensus.files.tables.cells import built_in, has_nanoseconds, json_ready, to_text
 from consensus.files.tables.grid import SAMPLE_ROWS, Grid, Wanted, find_header
 
 with needs_extra("tables"):
@@ -197,6 +197,8 @@ class SheetWriter:
 
 def _is_excel_time(value: Any) -> bool:
     """Say whether Excel holds this date or time. It has no zones, and keeps milliseconds."""
+    if has_nanoseconds(value):
+        return False
     if isinstance(value, timedelta):
         return value.microseconds % 1000 == 0
     if isinstance(value, (datetime, time)):
