@@ -34,7 +34,7 @@ _NAME = phrases(
     (?: \ ?\([^()\n]{{1,40}}\) | ,?\ from\ \w+\ to\ \w+,?
       | \ on\ (?:a|the)\ [\w\ –-]{{0,16}}scale(?:\ (?:of|from)\ \d[\ to–-]{{1,4}}\d+)?
       | \ (?:to|for|of)\ (?:{WHOLE}|(?:the|this|your)\ question)(?:\ \w{{1,12}}(?=\ is))?
-      | \ here | \ overall | \ finale? | \ correc?t[ea] )? [*_]{{0,3}}
+      | \ here | \ overall | \ finale? | \ corre[ct]?t[ea] )? [*_]{{0,3}}
     (?: (?P<colon>\ ?(?::|=>?|->|→|\||[–—]|-(?=\ ))) | (?P<heading>\ *\r?\n)
       | \ (?:is|are|(?:would|should|must|will|has\ to)\ be|remains|stays|stands\ at|goes\ to
             |comes\ (?:out\ )?to|est|ist|es|é|è|lautet)\b[*_]{{0,2}}{_ADVERB}(?:\ ?:)? )"""
@@ -53,14 +53,16 @@ _CHOOSING = rf"""{_I}(?: choose | chose | pick | select | prefer | favou?r | rec
     | \b(?:best|strongest)\sto\s(?:worst|weakest)\)?:"""
 # "I would rate this summary a"
 _GRADING = rf"""(?: {_I}(?:rat|giv|scor|grad|mark|call|label|classify|judg|award|assign
-                           |consider|find|deem|put)(?:e|l?ing)?
-        (?:\s{WHOLE}\b|\sthe\s\w+(?=\sas))?
+                           |consider|find|deem|put)(?:e|l?ing)?\b
+        (?:\s(?:the|this)\s\w+(?=\sas\b)|\s{WHOLE}\b)?
       | \b{WHOLE}\s(?:deserves|earns|gets|merits|scores|receives)
       | \b(?:it's|(?:it|this)\sis)(?=\san?\s\d) )
-    (?:\s(?:as|at)\b)? (?:\san?\s(?:\w{{1,9}}\s)?(?:score|rating|grade)\sof | \san?(?=\s[\w*]))?"""
+    (?:\s(?:as|at)\b)? (?:\san?\s(?:\w{{1,9}}\s)?(?:score|rating|grade)\sof
+      | \s(?-i:an?)(?=\s[\w*]) )?"""
 # "Actually, make that"
 _AMENDING = r"""\b(?: (?:chang|revis|updat|lower|rais)\w{0,3}\s(?:my|the)\s\w{1,9}\sto
     | make\s(?:that|it)(?:\san?(?=\s\d))? | correction: | that\sleaves | left\swith | bottom\sline:
+    | I(?:'m|\sam)\s(?:lowering|raising|changing|switching)(?:\sit)?\sto
     | I\smeant? | if\s(?:I\s(?:had|have)\sto|forced\sto)\s(?:pick|choose)(?:\sone)?,
     | (?:actually|wait|no),?\sit(?:'s|\sis|\sshould\sbe) )"""
 _IN_CJK = r"""(?:答案|结果|投票|选择|评分|得分|结论|判定|排名|排序)应?该?[是为:选]{1,2} | [故应我]选择?
@@ -71,7 +73,7 @@ _SENTENCE = phrases(rf"{_CHOOSING} | {_GRADING} | {_AMENDING} | (?P<cjk>{_IN_CJK
 _FINAL_MARK = phrases(r"""(?=\[\\?\[[^\[\],\n]{1,200}\]\\?\])
     | \[(?:result|verdict|answer|score)\] | (?:最终\w{2}|总分)[是为:]{1,2}
     | <(?:final_)?(?: answer | vote | verdict | score | rating | grade | ranking | decision
-                    | winner | label | choice | result | approved )>
+                    | winner | label | choice | result | approved | classification )>
     | <\|begin_of_box\|>""")
 # A box, or GSM8K's "#### 12" where it cannot be a heading in Markdown.
 _SOLUTION_MARK = phrases(r"""(?=\\(?:boxed|fbox)\{)
@@ -83,7 +85,7 @@ PREFERRED = phrases(rf"""
       (?=\s?(?:[^\w\s]|$|overall|because|this))
     | \s(?:edges\sout|beats|outperforms|comes\sout\s(?:ahead|on\stop))\b
     | 更好 | 是?(?:对|正确)的 | 正确 | \sлучше\b
-    | (?:'s\s\w{{1,9}})? {_ADVERB}
+    | (?:'s\s\w{{1,9}}|\s(?:answer|response|one))? {_ADVERB}
       \s(?:is|was|(?:provides|gives|offers|does|did)(?=\s(?:the|a)\s)){_ADVERB}\s(?:the\s|a\s)?\**
       (?:(?:slightly|much|far|significantly|overall|marginally|clear|only)\s)?
       (?: better | best | preferred | preferable | superior | stronger | strongest | winner

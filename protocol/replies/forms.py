@@ -11,7 +11,7 @@ from protocol.replies import wording
 from protocol.replies.labels import Labels
 from protocol.replies.loose_json import text_of
 
-_OPEN = r"""(?: [\s*_`"'“‘«「$(\[{【~≈✅❌✔✓⭐★☆\ufe0f] | \\[(\[]
+_OPEN = r"""(?: [\s*_`"'“‘«「$(\[{【~≈✅❌✔✓⭐★☆\ufe0f] | \\[(\[$]
     | \\(?:text(?:bf)?|math(?:rm|bf)|boxed)\{ ){0,16}"""
 CLOSE = r"""(?: [*_`"'”»」$)\]}】] | \\[)\]] ){0,8}"""
 _NOUN = r"""(?:the\s)?(?:option|choice|answer|output|response|assistant|model|candidate
@@ -33,7 +33,9 @@ _DECORATION = re.compile(
     r"\A[<# ]+|[>.!。 \u2600-\u27bf\ufe0f\U0001f300-\U0001faff]{1,9}\Z"
 )
 _CUT_OFF = wording.phrases(rf"{_OPEN}\Z")
-_SET_AGAINST = wording.phrases(r"\b(?:not|than|over|unlike|of)\s\Z")
+_SET_AGAINST = wording.phrases(
+    r"\b(?:not|than|over|unlike|of|confidence:)[\s*(]+(?:option\s|response\s|assistant\s)?\Z"
+)
 _COMPARISON = re.compile(
     r"[\s*\[\\]{0,6}(\w{1,20}) ?(>>?|<<?|=) ?(\w{1,20})(?= ?(?:[\]\\.*]|$))"
 )
@@ -131,7 +133,7 @@ class Named(Form):
         keys = set()
         for found in self.in_clause.finditer(text):
             name = found.start("name")
-            before = text[max(found.start() - 8, 0) : found.start() + 1]
+            before = text[max(name - 20, 0) : name]
             in_a_word = text[max(name - 1, 0) : name].isalnum()
             if not in_a_word and not _SET_AGAINST.search(before):
                 keys.add(self.key(self.meaning(found)))

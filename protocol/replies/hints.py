@@ -17,7 +17,7 @@ _TITLE = phrases(r"\s*+(?:(?:\#.*+|.*\?\**)\n++)?")
 # What follows the vote in "No, it invents a date" and in "B) Paris".
 _AFTER_OPENING = phrases(
     r"""$ | [.,;!。—] | \ ?[-–—]\  | :\s(?!yes|no\b|true|false|\d)
-    | (?<=\))\ (?!(?:is|was|are|has|can|could|would|may|might|seems|looks|does|and)\b)"""
+    | (?<=[)\]])\ (?!(?:is|was|are|has|can|could|would|may|might|seems|looks|does|and)\b)"""
 )
 # "1. The intro is weak" and "Response A: clear" begin a survey.
 _SURVEY = phrases(r"\W{0,3}(?: 1[.)]\**\  | \w{2,12}\ \(?\w\)?(?:\**:|(?<=\))\ \w) )")
@@ -29,7 +29,7 @@ _DESCRIBING = phrases(rf"""
     \b(?!the\s\S{{1,14}}\s\w{{1,9}}\sis\s\W?(?:yes|no|true|false|\w)\b)
     (?: {WHOLE}(?:'s|\s(?:is|(?:should|must)\sbe|looks))
         (?:\s(?:therefore|clearly|definitely|indeed|entirely|completely|fully|factually))?
-        (?:\san?(?=\s\w\w))?
+        (?:\s(?-i:an?)(?=\s\w\w))?
       | I(?:\swould|'d)? | {WHOLE} )\s""")
 # In the last sentence: "...which matches choice (D)", "...so the topic is sport".
 _POINTING = phrases(r"""
@@ -40,7 +40,7 @@ _FAULTING = phrases(
     r"\b(?:worse|worst|weak\w*|wrong|incorrect|error|mistake|flaw|loser|trap)\b"
 )
 # "Tone: 4"
-_HEADING = phrases(r"""(?:^|(?<=\.\ ))[-*\#\ ]{0,6}
+_HEADING = phrases(r"""(?:^|(?<=\.\ )|(?<=。))[-*\#\ ]{0,6}
     (?P<name>[^\W\d][\w\ ']{1,30}?) (?:\ \([^()\n]{1,20}\))? \**:\**
     (?P<value>(?:(?!\ [-–—(]|\.\ ).){0,80})""")
 _BOLD = phrases(r"\*\*[^*\n]{1,80}\*\*")

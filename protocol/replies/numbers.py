@@ -15,14 +15,15 @@ _WORDS = "zero one two three four five six seven eight nine ten".split()
 _NO_UNIT = r"""or | and | to | if | unless | because | since | as | at | in | of | for | on | is
     | plus | minus | times | over | squared | cubed | point | percent | pi | [kmbx]\b | bn
     | hundred | thousand | [a-z]+illion | dozen | half | thirds? | quarters? | less | more"""
-# "a solid 8 out of 10", "7 on a scale of 1 to 10", "45 km/h"
-_NUMBER = rf"""(?:an?\s)? (?:(?:solid|strong|weak|about|around|approximately)\s)? \**
+# "a solid 8 out of 10", "7 on a scale of 1 to 10", "45 km/h", "(5 + 3) / 2 = 4"
+_NUMBER = rf"""(?:(?<=[ *])[\d(][\d(). *×]{{0,20}}+\+[\d().+*/× -]{{1,60}}+=\ ?)?
+    (?:an?\s)? (?:(?:solid|strong|weak|about|around|approximately)\s)? \**
     (?P<name>(?>{NUMBER.pattern})|(?:{"|".join(_WORDS)})\b) (?P<percent>%)?+
     (?: {CLOSE}(?:\ points?|\ stars?)? \ ?\(?(?P<out_of>/|out\ of|of|из|sur|von|de)\ ?
         (?P<top>\d{{1,4}}(?:\.0)?|five|ten) )?+
     (?: \ points? | \ stars? | \ ?分 )?+
     (?: {CLOSE}\ on\ (?:a|the)\ (?:scale\ \w+\ )?[\w-]{{1,9}}(?:\ to\ \d+)?(?:\ scale)? )?+
-    (?P<unit> (?<=\d)\ (?!(?:{_NO_UNIT})s?\b)[a-z]{{1,15}}+(?:/[a-z]{{1,5}})?+ )??"""
+    (?P<unit> (?<=\d)\ (?!(?:{_NO_UNIT})s?\b)[a-z]{{1,15}}+(?:/[a-z]{{1,5}}|[²³])?+ )??"""
 _DECLARED_TOP = wording.phrases(
     r"""(?:scale\s(?:of|from)\s|\()\d\ ?(?:-|–|to)\ ?(\d{1,4})\b
     | \b\d\ ?(?:-|–|to)\ ?(\d{1,4})\sscale | \b(\d{1,4})-point\sscale | \(out\sof\s(\d{1,4})\)"""

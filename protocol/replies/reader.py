@@ -25,7 +25,12 @@ from protocol.replies.statements import collect
 from protocol.replies.voice import MASK, Voice, own_voice
 
 LONGEST_REASON = 1000
-_UNFINISHED = re.compile(r':\Z|\A\{\s*("\w*"?)?\Z')
+# A reply that stops at a colon, in the middle of a sentence, or at the start of JSON.
+_UNFINISHED = re.compile(
+    r"""(?: : | (?:\ \S{1,20}+){4}\ (?:is|are|was|be|the|an?|of|to|and|that|so) )\Z
+    | \A\{\s*("\w*"?)?\Z""",
+    re.VERBOSE,
+)
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d{1,15})?")
 
 

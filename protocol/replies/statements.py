@@ -10,7 +10,7 @@ from protocol.replies.cues import PREFERRED, find_cues
 from protocol.replies.forms import Form, Named
 from protocol.replies.hints import hints
 from protocol.replies.loose_json import JsonObject, read_object, text_of
-from protocol.replies.open_answers import OpenAnswer
+from protocol.replies.open_answers import OpenAnswer, unless_refusal
 from protocol.replies.voice import Voice
 from protocol.replies.wording import Force
 
@@ -49,9 +49,12 @@ def _announced(voice: Voice, form: Form) -> Iterator[Statement]:
         if (gap := _GAP.match(voice.own, cue.end)) and gap.end() in objects:
             continue  # the JSON speaks for itself
         vote = form.at(voice.text, cue.end)
-        if vote is not None or form.is_attempt(voice.text, cue.end, cue.promises):
-            is_working = cue.is_everyday and isinstance(form, OpenAnswer)
-            yield Statement(cue.start, Force.HINTED if is_working else cue.force, vote)
+        if cue.is_everyday and isinstance(form, OpenAnswer):
+            # Any words may be an open answer, so "I find that..." proves little.
+            if vote and len(vote.split()) <= 3 and unless_refusal(voice.own):
+                yield Statement(cue.start, Force.HINTED, vote)
+        elif vote is not None or form.is_attempt(voice.text, cue.end, cue.promises):
+            yield Statement(cue.start, cue.force, vote)
 
 
 def _alone(own: str, form: Form) -> Iterator[Statement]:

@@ -30,7 +30,9 @@ VERDICTS = _words(
     rating score ranking label estimate classification selection pick preference
     veredicto veredito verdetto urteil bewertung puntuación calificación вердикт оценка"""
 )
-ANSWERS = _words("answer réponse antwort respuesta resposta risposta antwoord ответ")
+ANSWERS = _words(
+    "answer réponse antwort respuesta resposta risposta antwoord ответ उत्तर"
+)
 # These may head a vote or a remark.
 REMARKS = _words("""conclusion recommendation assessment evaluation result outcome call
     category sentiment sentimento sentimiento topic intent
@@ -134,6 +136,7 @@ REFUSAL = phrases(r"""
             | engage | support | continue | complete | respond | access | find | evaluate )
         | (?:do\snot|don't)\s(?:know|have) | have\sno\s(?:idea|way) | not\s(?:sure|certain)
         | (?:must\s|have\sto\s|respectfully\s)?(?:decline|refuse|abstain) )\b
+    | \brather\snot\s(?:guess|say|answer|speculate) | \bI\scould\snot\sfind
     | not\ssomething\sI\s(?:can|am) | (?:could|can)\syou\s(?:please\s)?(?:clarify|provide|rephrase)
     | \A\W{0,4}(?: (?:I'm\s|I\sam\s)?sorry,\s | I\sapologi[sz]e | as\san\sAI | unable\sto
                  | (?:n/a|unknown|unsure|not\ssure|no\sidea|no\sanswer)\W{0,4}\Z )

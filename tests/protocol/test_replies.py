@@ -28,6 +28,13 @@ def test_each_kind_of_reply_is_read(case):
     assert outcome(case, read(case)) == "right"
 
 
+@pytest.mark.parametrize("name", ["blind_first.jsonl", "blind_second.jsonl"])
+def test_replies_written_without_sight_of_the_reader_get_no_wrong_vote(name):
+    outcomes = {case["reply"]: outcome(case, read(case)) for case in cases(name)}
+    assert [reply for reply, result in outcomes.items() if result == "wrong"] == []
+    assert list(outcomes.values()).count("right") > 0.8 * len(outcomes)
+
+
 @pytest.mark.parametrize(
     "reply, options, vote",
     [
