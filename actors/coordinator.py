@@ -298,7 +298,7 @@ class Coordinator:
         actor = self._ready()
         scope = actor.new_scope(loop)
         try:
-            actor.tell(Request(call, seating, scope, deliver, **more))
+            scope.run(actor.tell, Request(call, seating, scope, deliver, **more))
         except BaseException:  # an interrupt, while this thread was delivering
             scope.cancel()
             raise

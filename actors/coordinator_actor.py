@@ -3,7 +3,7 @@
 import asyncio
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from contextvars import Context
+from contextvars import Context, copy_context
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -35,6 +35,7 @@ Clock = Callable[[float, Callable[[], object]], object]  # calls back after some
 class Request(Struct, frozen=True):
     """Asks for a vote. ``deliver`` gets its outcome once the agents have heard it.
 
+    Send it inside its scope, with ``scope.run``.
     ``listener`` hears this vote's events. An ``entry`` is used in place of the
     coordinator's own journal. ``VoteMachine`` explains ``patient``.
     """
@@ -180,7 +181,8 @@ class CoordinatorActor(LightActor):
         except (TypeError, ValueError):
             self._bus.publish(self._topics.results, Abort(asked.vote_id, "error", 0))
             raise
-        self._take(Request(call, self._seating, self.new_scope(), self._log_error))
+        scope = self.new_scope()
+        scope.run(self._take, Request(call, self._seating, scope, self._log_error))
 
     def _take(self, request: Request) -> None:
         try:
@@ -198,9 +200,9 @@ class CoordinatorActor(LightActor):
             self._cancel(vote)
         elif vote.addresses.need_loop and not scope.loop:
             # One hop to the spare loop, where each agent would need a hop of its own.
-            vote.context.run(scope.later, 0, partial(self.tell, _Begin(scope)))
+            scope.later(0, partial(self.tell, _Begin(scope)))
         else:
-            vote.context.run(self.tell, _Begin(scope))
+            self._send(vote, vote.machine.start())
 
     def _open(self, request: Request) -> _OpenVote | None:
         """Set a vote up, or deliver the result that the journal has for it."""
@@ -219,8 +221,7 @@ class CoordinatorActor(LightActor):
         machine = VoteMachine(
             self._rules, seating.roster, call, observer, entry, request.patient
         )
-        context = request.scope.new_context()
-        return _OpenVote(request, machine, addresses, entry, context)
+        return _OpenVote(request, machine, addresses, entry, copy_context())
 
     def _observer(self, listener: Observer | None) -> Observer | None:
         """Return where a new vote's events go; None if nobody listens."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import sys
 import weakref
 from collections.abc import Callable, Coroutine
 from typing import Any, Protocol
@@ -61,11 +62,11 @@ class Scope:
         self._caller = weakref.ref(caller) if caller else None
         self._old_cancels = caller.cancelling() if caller else 0
 
-    def new_context(self) -> contextvars.Context:
-        """Return a copy of the present context in which this is the current scope."""
+    def run(self, function: Callable[[Any], object], argument: Any) -> None:
+        """Call ``function`` in a copy of the present context, with this scope current."""
         context = contextvars.copy_context()
         context.run(current_scope.set, self)
-        return context
+        context.run(function, argument)
 
     def cancel(self, error: BaseException | None = None) -> None:
         """Cancel the vote. With an ``error``, its caller gets that raised."""
@@ -85,7 +86,7 @@ class Scope:
         """Run ``work`` in a Task of its own. Returns None if the loop has closed."""
         loop = self.loop or spare.loop
         if loop and loop is running_loop():
-            return loop.create_task(work)
+            return _create_task(loop, work)
         if self.loop is None:
             return spare.submit(work)
         job = _SentTask()
@@ -120,3 +121,12 @@ current_scope: contextvars.ContextVar[Scope] = contextvars.ContextVar("scope")
 async def _after(delay: float, callback: Callable[[], object]) -> None:
     await asyncio.sleep(delay)
     callback()
+
+
+def _create_task(
+    loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, Any]
+) -> asyncio.Task[Any]:
+    """Start a Task at once where Python can: one that never waits then skips the loop."""
+    if sys.version_info >= (3, 12) and loop.get_task_factory() is None:
+        return asyncio.Task(work, loop=loop, eager_start=True)  # pylint: disable=E1123
+    return loop.create_task(work)

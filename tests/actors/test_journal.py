@@ -92,7 +92,7 @@ from tests.kit import *
 panel = Coordinator(scripted(*{seats}), journal=sys.argv[1])
 panel.subscribe(lambda e: isinstance(e, VoteCast) and (e.round, e.agent_id) == (2, "a1")
                 and os.kill(os.getpid(), signal.SIGKILL))
-panel.decide(ABC, vote_id="v")
+run(panel.run_vote(ABC, vote_id="v"))
 """
     assert python("-c", script, path).returncode == -9
     agents = scripted(*seats)
