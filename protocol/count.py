@@ -72,13 +72,13 @@ class Count:
             if (ballot := ballots[seat]) and ballot.reason
         )
 
-    def break_tie(self) -> Choice:
-        """Return the tied option with the heaviest supporter, or the first (rule 8)."""
+    def best_supported(self) -> list[Choice]:
+        """Return the tied options that have the heaviest supporter, in order (rule 8)."""
         roster = self.box.roster
         heaviest = dict.fromkeys(self.tied, 0)
         for seat, option in self._supporters(self.tied):
             heaviest[option] = max(heaviest[option], roster.units[seat])
-        return roster.leaders(heaviest)[0]
+        return roster.leaders(heaviest)
 
     def record(self) -> RoundRecord:
         """Return the round as plain data that the caller may keep and change."""

@@ -314,7 +314,10 @@ class VoteMachine:  # pylint: disable=too-many-instance-attributes
             return self._abort("no_quorum")
         if not (rules.force and named):
             return self._abort("no_consensus")
-        winner = count.break_tie() if count.tied else named[0]
+        winner, *level = count.best_supported() if count.tied else named
+        if level and not rules.ordered:
+            self._objection = "the leaders are tied"
+            return self._abort("no_consensus")
         return Result(self.vote_id, winner, "forced", self.round)
 
     def _retry(self) -> None:

@@ -37,6 +37,7 @@ class Rules:  # pylint: disable=too-many-instance-attributes
     normalize: maps an open answer to the key that it is compared by, or "exact".
     scale: the lowest and the highest number that counts, where votes are numbers.
     calibration: what ``calibrate`` returned. It replaces the weights and what it fitted.
+    ordered: False if the options' order must not break a tie; the vote aborts instead.
     strict: an agent's exception cancels the vote and is raised.
     """
 
@@ -51,6 +52,7 @@ class Rules:  # pylint: disable=too-many-instance-attributes
     normalize: Normalize | Literal["exact"] | None = None
     scale: Scale | None = None
     calibration: Mapping[str, Any] | None = None
+    ordered: bool = True
     strict: bool = False
 
     def __post_init__(self) -> None:
@@ -58,7 +60,7 @@ class Rules:  # pylint: disable=too-many-instance-attributes
         if self.calibration is not None:
             self.fitted = calibrations.load(self.calibration)
             vars(self).update(self.fitted.settings)
-        for flag in ("inclusive", "force", "strict"):
+        for flag in ("inclusive", "force", "ordered", "strict"):
             if not isinstance(value := getattr(self, flag), bool):
                 raise TypeError(f"{flag} must be True or False, not {value!r}")
         self.threshold = self._threshold = check_share(self.threshold, "threshold")

@@ -253,3 +253,12 @@ def test_a_subclass_of_a_built_in_agent_is_asked_its_own_way():
             return options[-1]
 
     assert hold([Contrary("c", 1, "A")])["winner"] == "C"
+
+
+def test_where_order_means_nothing_it_breaks_no_tie():
+    level = hold(scripted((1, "A"), (1, "B")), ordered=False)
+    assert (level["reason"], level["detail"]) == (
+        "no_consensus",
+        "the leaders are tied",
+    )
+    assert hold(scripted((1, "A"), (1, "A"), (2, "B")), ordered=False)["winner"] == "B"
