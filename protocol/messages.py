@@ -1,6 +1,8 @@
 """The five messages: START_VOTE, VOTE, RETRY, RESULT and ABORT. All are immutable."""
 
+from collections import Counter
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
@@ -24,7 +26,7 @@ class Argument(NamedTuple):
     reason: str
 
 
-class Call(Struct, frozen=True):
+class Call(Struct, frozen=True, dict=True):  # the dict holds argument_counts
     """A request for a vote: the fields that START_VOTE and RETRY share.
 
     ``options`` is empty when any answer will do. ``tallies``, ``tied``, ``arguments``
@@ -45,6 +47,11 @@ class Call(Struct, frozen=True):
     data: Mapping[str, Any] = FrozenDict()
     scale: Scale | None = None
     may_cancel: bool = False
+
+    @cached_property
+    def argument_counts(self) -> Mapping[Choice, int]:
+        """How many ``arguments`` each tied option has, counted once for all agents."""
+        return FrozenDict(Counter(argument.vote for argument in self.arguments))
 
 
 class StartVote(Call, frozen=True):
