@@ -10,8 +10,8 @@ from actors.agents.base import Agent, Ballot
 from actors.agents.function import CALLABLE_TIMEOUT, FunctionAgent
 from actors.asking import sees
 from actors.coordinator import Coordinator, Options
+from actors.digest import digest
 from actors.failures import NoVote
-from actors.signatures import digest
 from actors.stream import EventStream
 from protocol.aggregators.base import Aggregates
 from protocol.aggregators.choice import WeightedAggregator

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from actors.agents.function import ballot_from
 from actors.asking import priced
+from actors.digest import digest
 from actors.failures import NoVote
 from actors.journal import format1
 from actors.journal.file import JournalFile
 from actors.journal.items import Items
 from actors.journal.schema import FORMAT, dump_ballot
 from actors.journal.setup import Setup
-from actors.signatures import digest
 from protocol.machine import VoteMachine
 from protocol.messages import MAY_PASS, Call, StartVote, Vote
 from protocol.results import VoteResult

@@ -3,7 +3,7 @@
 import sqlite3
 from typing import NamedTuple
 
-from actors.signatures import digest
+from actors.digest import digest
 from protocol.messages import Call
 
 

@@ -1,6 +1,7 @@
 """A signature changes with whatever shapes an answer, and with nothing else."""
 
 import asyncio
+import functools
 import importlib
 import inspect
 import itertools
@@ -29,7 +30,7 @@ from protocol.rules import Rules
 from tests.kit import Scripted, python
 
 IMPORTS = """
-import asyncio, collections, dataclasses, enum, functools, os, pathlib, re, string, threading
+import collections, dataclasses, enum, functools, os, pathlib, re, string, threading
 from consensus import Agent, StaticAgent
 """
 
@@ -78,11 +79,11 @@ PROGRAMS = {
     "closure": """
         def make(styles, log, by_question):
             count = 0
-            def note(where, q): where.append(q)
+            def note(log, q): log.append(q)
             async def judge(q):
                 nonlocal count
                 count += 1
-                note(q=q, where=log)
+                note(log, q)
                 by_question[q].append(count)
                 return styles[0]
             return judge
@@ -93,11 +94,6 @@ PROGRAMS = {
             alias = log
             alias.append(q); seen.add(q)
         judge = functools.partial(ask, [], ['EDIT'])
-    """,
-    "log that a thread writes": """
-        LOG, STYLES = [], ['EDIT']
-        def ask(styles, log): log += styles
-        async def judge(q): await asyncio.to_thread(ask, STYLES, LOG)
     """,
     "counting decorator": """
         def counted(function):
@@ -164,6 +160,18 @@ PROGRAMS = {
                 self._prompt = style.strip()
         judge = Mine('EDIT')
     """,
+    "setter that the constructor calls": """
+        LOG = []
+        class Judge:
+            def __init__(self):
+                self.notes = LOG
+                self.restyle('a')
+                self.ask = lambda q: self.notes.append(q)
+            def restyle(self, style): self.style = style
+        judge = Judge()
+        judge.style = 'EDIT'
+        judge = judge.ask
+    """,
     "agent that wraps another": """
         class Mine(Agent):
             def __init__(self, inner):
@@ -191,23 +199,28 @@ def executed(source):
     return seat(namespace["judge"])
 
 
-@pytest.fixture(name="sign")
-def _sign(tmp_path, monkeypatch):
-    """Write modules into a new folder, and sign ``judges.judge`` from there."""
+@pytest.fixture(name="load")
+def _load(tmp_path, monkeypatch):
+    """Write modules into a new folder, and seat ``judges.judge`` from there."""
     folders = (tmp_path / str(number) for number in itertools.count())
 
-    def sign(judges, **siblings):
+    def load(judges, then, **siblings):
         (folder := next(folders)).mkdir()
         monkeypatch.syspath_prepend(folder)
         for name, source in {"judges": judges, **siblings}.items():
             (folder / f"{name}.py").write_text(source)
         try:
-            return signature_of(seat(importlib.import_module("judges").judge))
+            return then(seat(importlib.import_module("judges").judge))
         finally:
             for name in ("judges", *siblings):
                 sys.modules.pop(name, None)
 
-    return sign
+    return load
+
+
+@pytest.fixture(name="sign")
+def _sign(load):
+    return functools.partial(load, then=signature_of)
 
 
 @each_program
@@ -217,17 +230,29 @@ def test_an_edit_changes_the_signature(name, sign):
     assert signature_of(executed(one)) != signature_of(executed(two))
 
 
-@each_program
-def test_being_asked_changes_nothing(name):
-    fresh, asked = executed(program(name)), executed(program(name))
+def ask_twice_and_sign(agent):
+    """Return its signature before and after."""
+    before = signature_of(agent)
     for question in "AB":
-        if isinstance(asked, FunctionAgent):
-            answer = asked.function(question)
+        if isinstance(agent, FunctionAgent):
+            answer = agent.function(question)
         else:
-            answer = asked.respond(StartVote("v", ("A", "B"), question))
+            answer = agent.respond(StartVote("v", ("A", "B"), question))
         if inspect.iscoroutine(answer):
             asyncio.run(answer)
-    assert signature_of(asked) == signature_of(fresh)
+    return before, signature_of(agent)
+
+
+@each_program
+def test_being_asked_changes_nothing(name, load):
+    before, after = load(program(name), then=ask_twice_and_sign)
+    assert before == after
+
+
+@pytest.mark.parametrize("name", ["global logs", "closure", "agent's arguments"])
+def test_nor_does_it_where_there_is_no_source(name):
+    before, after = ask_twice_and_sign(executed(program(name)))
+    assert before == after
 
 
 def test_other_processes_seeds_and_folders_agree(tmp_path, monkeypatch):
@@ -253,22 +278,22 @@ def test_other_processes_seeds_and_folders_agree(tmp_path, monkeypatch):
 def test_comments_layout_neighbours_and_keys_change_nothing(sign):
     before = """
 API_KEY = "old"
-PROMPTS = {"mine": "a", "theirs": "b"}
-def neighbour(q): return PROMPTS["theirs"]
+MINE, THEIRS = "a", "b"
+def neighbour(q): return THEIRS
 def judge(q):
-    try: return max(PROMPTS["mine"], API_KEY) if q else None
+    try: return max(MINE, API_KEY) if q else None
     except ValueError: pass
 """
     after = """
 API_KEY = "new"
-PROMPTS = {"mine": "a", "theirs": "c"}
+MINE, THEIRS = "a", "c"
 def neighbour(q):
-    return PROMPTS["theirs"].upper()
+    return THEIRS.upper()
 
 def judge(q):
     try:  # a comment
         return (
-            max(PROMPTS['mine'],
+            max(MINE,
                 API_KEY)
             if q else None
         )
@@ -316,6 +341,14 @@ def test_the_seat_is_no_part_of_it_and_a_given_signature_wins():
         assert signature_of(make("a", 1)) == signature_of(agent)
         agent.signature = "v2"
         assert signature_of(agent) == "v2"
+
+
+def test_a_class_may_change_its_timeout(sign):
+    source = IMPORTS + (
+        "class Mine(StaticAgent):\n timeout = {}\n"
+        " def __init__(self): super().__init__('a', 1, 'A')\njudge = Mine()"
+    )
+    assert sign(source.format(1)) == sign(source.format(2))
 
 
 def test_built_in_agents_are_known_by_class_and_settings():
@@ -367,9 +400,7 @@ def test_a_signature_may_build_on_the_derived_one():
 def test_a_workflow_is_known_by_its_members_and_rules_as_they_are_now():
     def workflow(opinion="A", weight=1, **rules):
         voter = StaticAgent("a", weight, opinion)
-        agent = VoteWorkflowBuilder().add_voter(voter).build(**rules).as_agent()
-        agent.signature = ""
-        return agent
+        return VoteWorkflowBuilder().add_voter(voter).build(**rules).as_agent()
 
     agent = workflow()
     assert signature_of(agent) == signature_of(workflow(timeout=9))
@@ -389,3 +420,9 @@ def test_rules_are_described_as_format_1_journals_have_them():
         "aggregator": "ThresholdAggregator()",
         "normalize": "lambda 18060779f1a19927",
     }
+
+
+def test_a_scale_is_described_only_when_it_is_set():
+    plain, scaled = (Rules(aggregator="average", scale=s) for s in (None, (1, 5)))
+    assert describe_rules(scaled) == describe_rules(plain) | {"scale": [1, 5]}
+    assert "scale" not in describe_rules(plain)

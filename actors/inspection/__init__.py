@@ -1,1 +1,0 @@
-"""Reading a user's code and objects, to tell what shapes an answer from mere state."""

@@ -1,0 +1,77 @@
+"""The parts of functions, classes and objects that may be settings."""
+
+import argparse
+import contextlib
+import dataclasses
+import inspect
+import re
+from functools import partial
+from types import FunctionType, SimpleNamespace
+from typing import Any
+
+
+def is_a(value: object, kinds: Any) -> bool:
+    """Do as ``isinstance`` does, but without believing a mock or a proxy."""
+    return issubclass(type(value), kinds)
+
+
+def attributes(thing: Any) -> dict[str, Any]:
+    """Return what is stored on ``thing`` itself, in its dict or its ``__slots__``."""
+    found = dict(vars(thing)) if type(thing).__dictoffset__ else {}
+    for kind in type(thing).__mro__:
+        if "__slots__" in vars(kind):
+            slots = (k for k, v in vars(kind).items() if inspect.ismemberdescriptor(v))
+            found |= {name: getattr(thing, name, None) for name in slots}
+    return found
+
+
+def settings(thing: object, is_users: bool) -> dict[str, Any]:
+    """Return an object's attributes. A library changes its own unseen, so fewer count."""
+    kind, kept = type(thing), attributes(thing)
+    is_record = dataclasses.is_dataclass(kind) or hasattr(kind, "__pydantic_fields__")
+    if is_users or is_record or kind in (SimpleNamespace, argparse.Namespace):
+        names = {name for name in kept if not name.startswith("__")}
+    else:
+        names = kept.keys() & {*constructor_arguments(kind), "__wrapped__"}
+    return {name: kept[name] for name in sorted(names)}
+
+
+def constructor_arguments(kind: type) -> set[str]:
+    """Return the names that the constructors of a class and its bases take."""
+    constructors = (vars(each).get("__init__") for each in kind.__mro__)
+    codes = (each.__code__ for each in constructors if isinstance(each, FunctionType))
+    return {name for code in codes for name in inspect.getargs(code).args[1:]}
+
+
+def class_body(kind: type) -> dict[str, Any]:
+    """Return what the user wrote in a class, less what Python and libraries add."""
+    body = {
+        name: value
+        for name, value in sorted(vars(kind).items())
+        if is_a(value, FunctionType) or not re.fullmatch("_.*_|_abc_impl", name)
+    }
+    # A model may be the schema of a reply, and then these are a part of the prompt.
+    body["__fields__"] = repr(vars(kind).get("__pydantic_fields__"))
+    body["__doc__"] = None if dataclasses.is_dataclass(kind) else kind.__doc__
+    return body
+
+
+def variables(function: FunctionType) -> dict[str, Any]:
+    """Return a function's default arguments and its closure, by name."""
+    code = function.__code__
+    last_first = code.co_varnames[: code.co_argcount][::-1]
+    found = dict(zip(last_first, (function.__defaults__ or ())[::-1]))
+    for name, cell in zip(code.co_freevars, function.__closure__ or ()):
+        with contextlib.suppress(ValueError):  # it has no value yet
+            found[name] = cell.cell_contents
+    found.pop("__class__", None)  # which only super() uses
+    return found | (function.__kwdefaults__ or {})
+
+
+def arguments(call: partial[Any]) -> dict[str, Any]:
+    """Return a partial's arguments by the names that its function knows them by."""
+    try:
+        signature = inspect.signature(call.func)
+        return signature.bind_partial(*call.args, **call.keywords).arguments
+    except (TypeError, ValueError):
+        return {"args": call.args, **call.keywords}

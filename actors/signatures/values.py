@@ -1,0 +1,209 @@
+"""Any value, with the user's code that it uses, as a hash that every process repeats."""
+
+import ast
+import contextlib
+import datetime
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Container, Mapping
+from enum import Enum
+from functools import cached_property, partial
+from numbers import Number
+from pathlib import PurePath
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from actors.digest import digest
+from actors.signatures.code import read
+from actors.signatures.modules import (
+    Namespace,
+    assignments,
+    imported,
+    is_users,
+    source_of,
+)
+from actors.signatures.objects import arguments, class_body, is_a, settings, variables
+from actors.signatures.state import find_state
+
+PLAIN = frozenset({str, int, float, bool, bytes, type(None)})
+
+_PRINTABLE = (str, Number, PurePath, range, datetime.date, datetime.timedelta)
+_CONTAINERS = (list, dict, set, deque, tuple, frozenset)
+_CODE = (FunctionType, partial, type, ModuleType)
+_MADE_OF: dict[type, tuple[str, ...]] = {
+    MethodType: ("__func__", "__self__"),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+    property: ("fget",),
+    cached_property: ("func",),
+    Enum: ("name", "value"),
+    BaseException: ("args",),
+    re.Pattern: ("pattern", "flags"),
+}
+_CREDENTIAL = re.compile(r"(api_?key|password|(api|auth|access|hf)_token)\W*$", re.I)
+_MAX_DEPTH = 60  # beyond which the stack would overflow; only linked data goes so deep
+
+
+class Describer:
+    """Describes what ``start`` holds, less its state. See ``state`` for labels.
+
+    ``home`` is a package that counts as the user's even if it is installed.
+    ``special`` returns the description to use for an object, or None for the usual one.
+    """
+
+    def __init__(
+        self, start: object, home: str, special: Callable[[Any], str | None]
+    ) -> None:
+        self._home, self._special, self._depth = home, special, 0
+        self._known: dict[object, tuple[str, object]] = {}
+        self._state: set[str | int] = set()  # labels, and the ids of containers
+        # A first pass meets all the code and containers, and so learns what is state.
+        self._codes: list[CodeType] = []
+        self._bound: set[str] = set()
+        self._containers: list[tuple[str, object]] = []
+        self.value(start)
+        self._state |= find_state(self._codes, self._bound)
+        self._state |= {id(c) for at, c in self._containers if f"{at}[]" in self._state}
+        self._known.clear()
+
+    def value(self, value: Any, label: str = "") -> str:
+        """Describe a value that is kept under ``label``."""
+        if type(value) in PLAIN:
+            return ascii(value)
+        if id(value) in self._state:
+            return "state"
+        if is_a(value, (list, dict, set, deque)):
+            self._containers.append((label, value))
+        key = id(value), label if is_a(value, dict) else ""
+        return self._once(key, value, partial(self._compose, value, label))
+
+    def members(self, members: Mapping[str, Any], prefix: str = ".") -> list[object]:
+        """Describe those attributes, or other named values, that are setup."""
+        return [
+            (name, self.value(value, prefix + name))
+            for name, value in members.items()
+            if self._is_setup(prefix + name, value)
+        ]
+
+    def lineage(self, kind: type, without: Container[str] = ()) -> list[object]:
+        """Describe a class and its bases: the user's in full, a library's by name."""
+        if not is_users(kind, self._home):
+            return [kind.__name__]
+        body = {k: v for k, v in class_body(kind).items() if k not in without}
+        bases = [self.lineage(base, without) for base in kind.__bases__]
+        return [kind.__name__, self.members(body), bases]
+
+    def _is_setup(self, label: str, value: object) -> bool:
+        if type(value) in PLAIN and _CREDENTIAL.search(label):
+            return False  # a key that is renewed changes no answer
+        is_changed = f"{label}[]" in self._state and is_a(value, _CONTAINERS)
+        return not (is_changed or label in self._state or id(value) in self._state)
+
+    def _once(self, key: object, keep: object, compose: Callable[[], object]) -> str:
+        """``keep`` stays alive, so that the id in ``key`` is not used again."""
+        if key not in self._known:
+            self._known[key] = f"cycle {self._depth}", keep
+            if self._depth < _MAX_DEPTH:
+                self._depth += 1
+                self._known[key] = digest(compose()), keep
+                self._depth -= 1
+        return self._known[key][0]
+
+    def _compose(self, value: Any, label: str) -> object:
+        if is_a(value, FunctionType):
+            return self._function(value)
+        if is_a(value, partial):
+            return self.value(value.func), self.members(arguments(value), "")
+        if is_a(value, type):
+            return self.lineage(value)
+        if is_a(value, (ModuleType, BuiltinFunctionType)):
+            owner = getattr(value, "__self__", None)  # as in ANSWERS.get
+            return value.__name__, is_a(owner, dict) and self.value(owner)
+        return self._special(value) or (
+            self.value(type(value)),
+            self._contents(value, label),
+            self.members(settings(value, is_users(type(value), self._home))),
+        )
+
+    def _contents(self, value: Any, label: str) -> object:
+        if is_a(value, MethodType):
+            self._bound.add(getattr(value, "__name__", ""))
+        elif is_a(value, cached_property):
+            self._state.add(f".{value.attrname}")
+        for kind, names in _MADE_OF.items():
+            if is_a(value, kind):
+                return [self.value(getattr(value, name)) for name in names]
+        if is_a(value, dict):
+            entries = {
+                f"[{self.value(key)}]": each for key, each in list(value.items())
+            }
+            return self.members(entries, label)
+        if is_a(value, _CONTAINERS):
+            items = [self.value(each) for each in list(value)]
+            return sorted(items) if is_a(value, (set, frozenset)) else items
+        if hasattr(type(value), "__array__"):  # an array or a table
+            with contextlib.suppress(TypeError, RuntimeError):  # unless it is on a GPU
+                array = value.__array__()
+                return self.value(
+                    array.tolist() if array.dtype.hasobject else array.tobytes()
+                )
+        return str(value) if is_a(value, _PRINTABLE) else None
+
+    def _function(self, function: FunctionType) -> object:
+        held = variables(function)
+        if not is_users(function, self._home):
+            # A library's decorator holds the user's function, and its own arguments.
+            held = {k: v for k, v in held.items() if callable(v) or is_a(v, str)}
+            return function.__name__, self.members(held, "")
+        self._codes.append(function.__code__)
+        reading, namespace = read(function.__code__), function.__globals__
+        reached = [*map(namespace.get, reading.global_names), *held.values()]
+        reached += imported(reading, namespace, self._home)
+        return (
+            reading.text,
+            self.members(held, ""),
+            self.members(settings(function, is_users=True)),
+            [self._global(namespace, name) for name in reading.global_names],
+            [self._used_of(each, reading.names) for each in reached],
+        )
+
+    def _used_of(self, module: Any, names: list[str]) -> list[object]:
+        """Describe only what is named of a module, so that an edit beside it is no change."""
+        if not (is_a(module, ModuleType) and is_users(module, self._home)):
+            return []
+        return [
+            (
+                self._global(vars(module), name),
+                self._used_of(vars(module)[name], names[at + 1 :]),
+            )
+            for at, name in enumerate(names)
+            if name in vars(module)
+        ]
+
+    def _global(self, namespace: Namespace, name: str) -> str:
+        if name.startswith("__") or _CREDENTIAL.search(name):
+            return name
+        compose = partial(self._assigned, namespace, name)
+        return self._once((name, id(namespace)), namespace, compose)
+
+    def _assigned(self, namespace: Namespace, name: str) -> object:
+        """Where a global changes, or a library's object hides its settings, read the source."""
+        value = namespace.get(name)
+        if not self._is_setup(name, value):
+            return self._source(namespace, name)
+        if is_a(value, (str, PurePath)) and os.path.isabs(str(value)):
+            if "__file__" in source_of(namespace):  # so it may move with its folder
+                return os.path.relpath(str(value), namespace["__file__"])
+        is_open = is_a(value, (*PLAIN, *_PRINTABLE, *_CONTAINERS, *_CODE))
+        is_open = is_open or is_users(type(value), self._home)
+        return self.value(value, name), is_open or self._source(namespace, name)
+
+    def _source(self, namespace: Namespace, name: str) -> list[object]:
+        described: list[object] = []
+        for value, where in assignments(namespace, name):
+            used = (node.id for node in ast.walk(value) if isinstance(node, ast.Name))
+            described += ast.unparse(value), [
+                self._global(where, each) for each in used
+            ]
+        return described
