@@ -84,6 +84,8 @@ def test_a_web_page_is_no_server():
         acts.drops,
         acts.fails_midway(502),
         acts.fails_midway("server_error"),
+        acts.fails_midway("rate_limit_exceeded", "Too many tokens."),
+        fails(400, "ThrottlingException: Too many tokens, please wait."),
         acts.aborted,
         says(ballot("A"), "error"),
         says(ballot("A"), "insufficient_system_resource"),
@@ -174,6 +176,20 @@ def test_unknown_wording_is_settled_by_a_harmless_question(status):
         assert ask(agent, "bad row").cause == "refused" and len(stub.requests) == 2
         stub.script = [fails(status, "Nein.")]
         assert ask(agent).down
+
+
+@pytest.mark.parametrize(
+    "act, settings",
+    [
+        (acts.too_long, {"params": {"max_tokens": 9000}}),
+        (acts.too_long, {"instructions": LONG}),
+        (acts.forgets("A", 512), {"instructions": LONG}),
+        (fails(403, "Your account has been flagged."), {}),
+    ],
+)
+def test_what_only_sounds_like_one_questions_fault_is_an_outage(act, settings):
+    with Stub(act) as stub:
+        assert ask(judge(stub, **settings)).down
 
 
 def test_a_question_that_an_error_repeats_is_not_taken_for_its_cause():

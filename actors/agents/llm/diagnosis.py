@@ -51,9 +51,11 @@ _TOO_LONG_OR_FILTERED = _any_of(
     r"(prompt|input|messages?|request|string|payload)\b.{0,20}too.(long|large)",
     r"(prompt|input).(length|tokens?)\b.{0,40}(exceed|limit)|maximum prompt length",
     r"length of the messages|model token limit|too many (input )?tokens",
-    r"content.?(filter|policy|management|exists risk)|moderation|flagged|guardrail",
+    r"content.?(filter|policy|management|exists risk)|moderation|guardrail",
+    r"(prompt|input|content|request|message)\b.{0,30}flagged",
     r"inappropriate content|prohibited.content|prompt injection|invalid.prompt",
 )
+_THROTTLED = _any_of(r"rate.?limit|throttl|please wait|overloaded")
 _NO_CREDIT = _any_of(r"insufficient.(quota|balance|credit|funds)|credit balance")
 _ACCOUNT_OR_SETTINGS = _any_of(
     r"api.?key|billing|usage limits?|permission|(country|region|location).{0,30}support",
@@ -88,10 +90,9 @@ def diagnose(response: Response, host: str) -> Fault:
 def diagnose_completion(completion: Completion, host: str) -> Fault | None:
     """Return the fault of a server that answered 200 and then failed, if it did."""
     if error := completion.error:
-        code = str(error.get("code")) if isinstance(error, dict) else ""
-        words, trouble = _words(error), Trouble.PASSING
-        if _TOO_LONG_OR_FILTERED.search(words) and not re.fullmatch(r"429|5\d\d", code):
-            trouble = Trouble.QUESTION
+        words = _words(error)
+        lasts = _rejection(words) is Trouble.QUESTION
+        trouble = Trouble.QUESTION if lasts else Trouble.PASSING
         return Fault(trouble, f"{host} reported: {words}")
     if completion.was_aborted:
         return Fault(Trouble.PASSING, f"{host} gave up its reply ({completion.finish})")
@@ -123,6 +124,7 @@ def _limit(words: str, wait: float | None) -> Trouble:
 def _rejection(words: str) -> Trouble | None:
     # In order: a schema can be "too long", and ``stream`` an "unsupported value".
     meanings = [
+        (_THROTTLED, Trouble.PASSING),
         (_BAD_SCHEMA, Trouble.SCHEMA),
         (_TOO_LONG_OR_FILTERED, Trouble.QUESTION),
         (_STREAM, Trouble.STREAM),

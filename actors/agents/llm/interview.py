@@ -11,9 +11,10 @@ from actors.agents.function import ballot_from
 from actors.agents.llm.completion import Completion
 from actors.agents.llm.diagnosis import Fault, Trouble
 from actors.agents.llm.prompts import Brief, Messages, lengthen, restate, text_of
-from actors.agents.llm.retries import Sender
-from actors.agents.llm.truncation import is_cut, may_be_cut
+from actors.agents.llm.retries import Sender, token_limit
+from actors.agents.llm.truncation import is_cut, is_too_few, may_be_cut
 from actors.failures import NoVote, Outage
+from actors.pacing import estimate_tokens
 from protocol.messages import Call, Cause
 from protocol.replies.reader import read_reason
 
@@ -22,6 +23,7 @@ _CAUSES: dict[Trouble, Cause] = {
     Trouble.PASSING: "error",
     Trouble.LATE: "timeout",
 }
+_SMALL_CONTEXT = 2000  # tokens
 _UNEXPLAINED = (
     Trouble.UNCLEAR,
     Trouble.DENIED,
@@ -88,6 +90,8 @@ class Interview:
                 f"{self._server.host} read only {completion.prompt_tokens:,} tokens "
                 "of the prompt; give the model a longer context"
             )
+            if is_too_few(completion.prompt_tokens, self._brief.instructions):
+                raise Outage(detail)
             raise NoVote("refused", detail)
         if not reply.strip():
             raise NoVote("invalid", "the reply was empty")
@@ -121,16 +125,23 @@ class Interview:
 
     async def _blame(self, fault: Fault) -> Fault:
         """Find whether a rejection is the question's fault, by asking a harmless one."""
-        if fault.trouble not in _UNEXPLAINED:
+        doubted = fault.trouble is Trouble.QUESTION and self._settings_are_bulky()
+        if not doubted and fault.trouble not in _UNEXPLAINED:
             return fault
         # Unique, so that no cache answers for a server that is down.
-        test = Call(
-            "", ("yes", "no"), f"This is test {uuid.uuid4().hex[:8]}. Vote yes."
-        )
+        question = f"This is test {uuid.uuid4().hex[:8]}. Vote yes."
+        test = Call("", ("yes", "no"), question)
         outcome = await self._send(self._brief.messages(test, ""), test)
-        if isinstance(outcome, Fault):
-            return outcome
-        return fault._replace(trouble=Trouble.QUESTION)
+        if isinstance(outcome, Completion):
+            return fault._replace(trouble=Trouble.QUESTION)
+        if outcome.trouble is Trouble.QUESTION:
+            return outcome._replace(trouble=Trouble.DOWN)
+        return outcome
+
+    def _settings_are_bulky(self) -> bool:
+        """Say whether the instructions and ``max_tokens`` might leave no question room."""
+        fixed = estimate_tokens(self._brief.instructions) + token_limit(self._fields)
+        return fixed > max(_SMALL_CONTEXT, estimate_tokens(self._call.question))
 
     async def _send(self, messages: Messages, call: Call) -> Completion | Fault:
         form = self._form.fields(self._brief.schema(call))

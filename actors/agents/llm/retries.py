@@ -3,6 +3,7 @@
 import asyncio
 import math
 import random
+from collections.abc import Mapping
 from typing import Any
 
 from actors.agents.llm.completion import Completion, read_completion
@@ -75,15 +76,15 @@ class Sender:
         return Fault(Trouble.LATE, f"no answer in {self._timeout:g} s{why}")
 
 
-def token_limit(fields: dict[str, Any]) -> int | None:
-    """Return the most tokens that these request fields let a reply take."""
+def token_limit(fields: Mapping[str, Any]) -> int:
+    """Return the most tokens that these request fields let a reply take, or 0."""
     limit = fields.get("max_completion_tokens") or fields.get("max_tokens")
-    return limit if isinstance(limit, int) and limit > 0 else None
+    return limit if isinstance(limit, int) and limit > 0 else 0
 
 
 def _tokens_at_most(body: dict[str, Any]) -> int:
     """Providers count a reply's whole limit against ``tpm`` as the request arrives."""
-    return estimate_tokens(text_of(body["messages"])) + (token_limit(body) or 0)
+    return estimate_tokens(text_of(body["messages"])) + token_limit(body)
 
 
 def pause_after(faults: list[Fault]) -> float | None:

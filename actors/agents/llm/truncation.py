@@ -17,9 +17,7 @@ _PIECE = re.compile(rf"[{_CJK}]{{1,2}}|\d{{1,3}}|[^\W\d_][^\s\d!-@\[-`{{-~{_CJK}
 def is_cut(prompt: str, completion: Completion) -> bool:
     """Say whether the count needs no proof: a window's size, and less than the words."""
     count = completion.prompt_tokens
-    return (
-        count >= _SMALLEST_WINDOW and _is_window(count) and _is_too_few(count, prompt)
-    )
+    return count >= _SMALLEST_WINDOW and _is_window(count) and is_too_few(count, prompt)
 
 
 def may_be_cut(prompt: str, completion: Completion) -> bool:
@@ -34,12 +32,13 @@ def may_be_cut(prompt: str, completion: Completion) -> bool:
         is_round = len(prompt) > 2 * count and (
             _is_window(count) or _is_window(count - 2)
         )
-    return is_round or _is_too_few(count, prompt)
+    return is_round or is_too_few(count, prompt)
 
 
 def _is_window(count: int) -> bool:
     return count.bit_count() == 1
 
 
-def _is_too_few(count: int, prompt: str) -> bool:
-    return count < len(_PIECE.findall(prompt))
+def is_too_few(count: int, text: str) -> bool:
+    """Say whether any tokenizer would make more than ``count`` tokens of the text."""
+    return count < len(_PIECE.findall(text))
