@@ -48,8 +48,11 @@ class Judges:
         self.calls += 1
         body = await request.json()
         prompt = " ".join(message["content"] for message in body["messages"])
-        vote = opinion(body["model"], int(re.search(r"Ticket (\d+)", prompt)[1]))
-        tokens, read = reply_tokens(vote, "GRADE" in prompt), len(prompt) // 4
+        number = re.search(r"Ticket (\d+)", prompt)[1]
+        usual = reply_tokens(opinion(body["model"], int(number)), "GRADE" in prompt)
+        # No two replies are alike, so that no entrant gains by a cache.
+        tokens = [*usual[:9], f" {body['model']}{number}", *usual[10:]]
+        read = len(prompt) // 4
         usage = {
             "prompt_tokens": read,
             "completion_tokens": len(tokens),
