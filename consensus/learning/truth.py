@@ -28,7 +28,7 @@ MISSING = (
     *("NA", "N/A", "n/a", "NaN", "nan", "NAN", "-nan", "<NA>", "NaT"),
     *("NULL", "null", "\\N", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!"),
 )
-_REVIEW_COLUMNS = ("id", "status", "review", "truth")
+_BATCH_COLUMNS = ("id", "status", "review")
 _SERIES_COLUMN = "0"  # pandas' header for a Series without a name
 
 
@@ -78,10 +78,11 @@ def read_truth(
     for part in _parts(source):
         wanted = [*columns.named(), *ITEM_NAMES, *TRUTH_NAMES]
         with open_table(_as_table(part, columns), [], wanted, name="truth") as table:
-            is_review = all(map(table.find, _REVIEW_COLUMNS))
-            items, labels = _truth_columns(
-                table, Columns(item="id") if is_review else columns
-            )
+            is_from_batch = all(map(table.find, _BATCH_COLUMNS))
+            # Results that were labelled, unlike a review file, have a count of tokens.
+            is_review = is_from_batch and not table.find("tokens")
+            own = Columns(item="id", truth="truth" if is_review else columns.truth)
+            items, labels = _truth_columns(table, own if is_from_batch else columns)
             cells = [cell for (block,) in table.blocks([labels]) for cell in block]
             truth.nans += sum(map(is_nan, cells))
             points = {}

@@ -242,6 +242,15 @@ def test_truths_from_a_review_file_are_marked(file):
         read_recording(votes, [{3: "x"}, review])
 
 
+@pytest.mark.parametrize("label", ["truth", "gold"])
+def test_labelled_results_are_a_fair_sample_known_by_their_id(file, label):
+    results = file(
+        f"id,status,tokens,review,item,{label}\n1,decided,9,0,pen,x", "r.csv"
+    )
+    recording = read_recording([(1, "a", "x")], results)
+    assert truths(recording) == {"1": "x"} and not recording.reviewed.any()
+
+
 @pytest.mark.parametrize(
     "header", ["task,true_label", "task,label", "task,0", "ID,Gold"]
 )
