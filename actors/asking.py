@@ -88,6 +88,7 @@ class Asker:
             reason=answer.reason or "",
             tokens=answer.tokens or (usage.tokens if usage else 0),
             usage=usage,
+            signature=answer.signature,
         )
 
     def _failed(self, call: Call, error: BaseException) -> Vote:
@@ -105,6 +106,7 @@ class Asker:
             tokens=error.tokens or (usage.tokens if usage else 0),
             usage=usage,
             reply=error.reply,
+            signature=error.signature,
             down=isinstance(error, Outage),
         )
 

@@ -123,7 +123,7 @@ def _check_agent(agent: Agent) -> str:
 def _check_unchanged(agent: Agent, calibrated_signature: str) -> None:
     from actors.signatures import signature_of
 
-    if signature_of(agent) != calibrated_signature:
+    if signature_of(agent, calibrated_signature) != calibrated_signature:
         raise ValueError(
             f"agent {agent.agent_id!r} has changed since it was calibrated; put back "
             "its model and settings, or record its votes and calibrate again"

@@ -13,7 +13,7 @@ from actors.failures import log_failure
 from actors.runtime.mailbox import LightActor
 from actors.runtime.scope import Job, Scope, current_scope
 from protocol.messages import Abort, Call, Result, Vote
-from protocol.rules import Rules
+from protocol.rules import DefaultTimeout, Rules
 
 _NO_SCOPE = Scope()  # for a call that a host's own coordinator published
 
@@ -52,7 +52,10 @@ class VoterActor(LightActor):
     ) -> None:
         super().__init__(bus.dispatcher)
         rules = rules or Rules()
-        self.agent, self.asker = agent, Asker(agent, rules.strict)
+        self.agent = agent
+        if agent.timeout is None and isinstance(rules.timeout, DefaultTimeout):
+            agent = agent.untimed()
+        self.asker = Asker(agent, rules.strict)
         self.topic = topic or topics.agent(agent.agent_id)
         self.deadline, self._own_deadline = agent.timeout or rules.seconds, math.inf
         if agent.keeps_time or agent.pace:  # the wait for its turn is no part of it

@@ -90,6 +90,7 @@ class Vote(Struct, frozen=True):
 
     It carries no weight, because only the roster's counts. ``reply`` is a whole reply
     in which no vote could be read. ``down`` marks an error that every call would meet.
+    ``signature`` is that of the agent that answered, if a host in another process says.
     """
 
     vote_id: str
@@ -103,6 +104,7 @@ class Vote(Struct, frozen=True):
     usage: Usage | None = None
     reply: str = ""
     down: bool = False
+    signature: str = ""
 
 
 class Result(Struct, frozen=True):

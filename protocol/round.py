@@ -74,6 +74,7 @@ class Round:
             agent_id=vote.agent_id,
             tokens=vote.tokens if is_count else 0,
             usage=vote.usage if isinstance(vote.usage, Usage) else None,
+            signature=vote.signature,
         )
         try:
             if not (isinstance(vote.reason, str) and isinstance(vote.detail, str)):

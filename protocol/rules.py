@@ -24,6 +24,10 @@ from protocol.policy import POLICIES, Collect
 from protocol.roster import Roster
 
 
+class DefaultTimeout(float):
+    """Seconds that nobody chose, unlike the same number from a user."""
+
+
 @dataclass(kw_only=True, eq=False)
 class Rules:  # pylint: disable=too-many-instance-attributes
     """How a vote is run and decided.
@@ -44,7 +48,7 @@ class Rules:  # pylint: disable=too-many-instance-attributes
     threshold: Weight = 0.5
     inclusive: bool = False
     max_rounds: int = 3
-    timeout: float | None = 5.0
+    timeout: float | None = DefaultTimeout(5)
     quorum: Weight = 0.5
     force: bool = True
     aggregator: Aggregates | str | None = None

@@ -20,6 +20,7 @@ class Ballot(Struct, frozen=True):
     reason: str = ""
     tokens: int = 0
     usage: Usage | None = None
+    signature: str = ""  # of the agent that gave it, if that is another process's
 
 
 class Price(NamedTuple):
@@ -104,6 +105,10 @@ class Agent:
 
     def on_ending(self, ending: Ending) -> None:
         """Hear the RESULT or ABORT. Runs on the bus: don't block. An error is logged."""
+
+    def untimed(self) -> "Agent":
+        """Return the agent to ask where neither it nor its panel was given a timeout."""
+        return self
 
     async def _vote_by_responding(self, options: list[Any]) -> Any:
         answer = await call_anywhere(self.respond, StartVote("", tuple(options)))

@@ -81,13 +81,18 @@ class Entry:
     def record(self, call: Call, vote: Vote) -> None:
         """Commit a new VOTE, as it was counted."""
         name, items = vote.agent_id, self._items
+        signature = self._signatures[name]
+        is_remote = hasattr(self._setup.agents[name], "served_signature")
+        if is_remote and vote.signature not in ("", signature):  # its host has changed
+            signature = vote.signature
+            self._setup.note_served(self._file, name, signature)
         self._file.execute(
             "INSERT INTO ballots (item, cast_at, format, signature, shown, ballot) "
             "VALUES (?, ?, ?, ?, ?, ?)",
             items.row if name in self._setup.see_data else items.question,
             time.time(),
             FORMAT,
-            self._signatures[name],
+            signature,
             self._shown(call, name),
             dump_ballot(vote),
         )

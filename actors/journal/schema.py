@@ -39,6 +39,10 @@ SCHEMA = (
         signature TEXT NOT NULL,
         PRIMARY KEY (agent_id, old_signature)
     )""",
+    """CREATE TABLE served (  -- who each remote agent last was, for when its host is away
+        agent_id TEXT PRIMARY KEY,
+        signature TEXT NOT NULL
+    )""",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
 )

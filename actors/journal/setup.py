@@ -6,7 +6,8 @@ from typing import Any
 
 from actors.agents.base import Agent
 from actors.asking import sees
-from actors.signatures import describe_rules, signature_of
+from actors.journal.file import JournalFile
+from actors.signatures import describe_rules, signatures_of
 from protocol.arithmetic import exact
 from protocol.roster import Roster
 from protocol.rules import Rules
@@ -27,8 +28,22 @@ class Setup:
         self.see_last_round = {
             name for name, a in agents.items() if sees(a, "sees_last_round")
         }
-        # Derived once, since an agent's attributes may be state as well as settings.
-        self._derived = {name: signature_of(agent) for name, agent in agents.items()}
+        self._derived: dict[str, str] = {}
+
+    def sign(self, file: JournalFile) -> None:
+        """Derive the signatures, once: an agent's attributes may be state too."""
+        if not self._derived:
+            last = dict(file.execute("SELECT agent_id, signature FROM served"))
+            self._derived = signatures_of(self.agents.values(), last)
+            for name, signature in self._derived.items():
+                is_remote = hasattr(self.agents[name], "served_signature")
+                if is_remote and signature != last.get(name):
+                    self.note_served(file, name, signature)
+
+    def note_served(self, file: JournalFile, agent_id: str, signature: str) -> None:
+        """Take note of who a remote agent now is."""
+        self._derived[agent_id] = signature
+        file.execute("REPLACE INTO served VALUES (?, ?)", agent_id, signature)
 
     def signatures(self) -> dict[str, str]:
         """Return each agent's signature. One that it gives itself is read afresh."""

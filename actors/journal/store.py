@@ -46,6 +46,7 @@ class Journal:
 
     def open_vote(self, call: StartVote, setup: Setup) -> Entry:
         """Find or start the one vote that an id names. Refuse another setup under it."""
+        setup.sign(self._file)
         request = _request(call, **({"data": call.data} if call.data else {}))
         if not (found := self._file.execute(_FIND_VOTE, call.vote_id)):
             # Another process may get there first; then its row is the one to compare with.
@@ -75,6 +76,7 @@ class Journal:
 
         A ``preview`` is for counting what is stored, and stays out of the audit trail.
         """
+        setup.sign(self._file)
         stored = self._ballots(call, items, setup)
         if not preview:
             self._add_vote(call, items, _request(call), setup)
