@@ -1,29 +1,59 @@
 """A seat for an agent that lives in another process."""
 
 import asyncio
-import contextlib
+import copy
+import math
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, Self
 from weakref import WeakValueDictionary
 
 from actors.agents.base import Agent, Ballot
+from actors.agents.function import CALLABLE_TIMEOUT
 from actors.failures import NoVote, Outage
 from actors.remote import wire
-from actors.remote.broker import Broker, NatsError, check_url, open_broker, subject_for
+from actors.remote.broker import check_url
+from actors.remote.caller import Caller, open_caller
 from actors.runtime.per_loop import PerLoop
 from actors.runtime.spare import spare
 from protocol.arithmetic import Weight
 from protocol.messages import Call, Ending, Vote
 
-_shared: WeakValueDictionary[str, PerLoop[Broker]] = WeakValueDictionary()
+_SIGNED = "served by "  # before what the host gives, to tell it from a local agent's
+
+
+class _Line:
+    """The connection that all agents with one URL and the same options share.
+
+    It lives on the spare loop, so that a cancel still gets out when the caller's loop is
+    shutting down. A copy of an agent, or one that is unpickled, finds its line again.
+    """
+
+    def __init__(self, url: str, options: Mapping[str, Any]) -> None:
+        self.url, self.options = url, options
+        self.callers = PerLoop(partial(open_caller, url, options))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _line_to, (self.url, self.options)
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+
+_lines: WeakValueDictionary[tuple[str, str], _Line] = WeakValueDictionary()
+
+
+def _line_to(url: str, options: Mapping[str, Any]) -> _Line:
+    return _lines.setdefault((url, repr(options)), _Line(url, options))
 
 
 class RemoteAgent(Agent):
     """Forwards each call over NATS to whoever serves ``agent_id`` there.
 
     ``bus`` is the broker's URL, and ``options`` go to ``nats.connect``: credentials,
-    TLS. The roster's id and weight count, whatever the remote side says.
+    TLS. The roster's id and weight count, whatever the remote side says. Where neither
+    it nor its panel has a ``timeout``, it waits for as long as its host is working.
     """
 
     def __init__(
@@ -35,56 +65,71 @@ class RemoteAgent(Agent):
         **settings: Any,
     ) -> None:
         super().__init__(agent_id, weight, **settings)
-        self._subject = subject_for(agent_id)
-        # The connection lives on the spare loop, so that a cancel still gets out when
-        # the caller's loop is shutting down.
-        own = PerLoop(partial(open_broker, check_url(bus), options or {}))
-        self._brokers = own if options else _shared.setdefault(bus, own)
+        self._line = _line_to(check_url(bus), dict(options or {}))
+        self._patience: float | None = None
+
+    def untimed(self) -> Self:
+        twin = copy.copy(self)
+        twin.timeout, twin._patience = (
+            math.inf,
+            CALLABLE_TIMEOUT,
+        )  # pylint: disable=protected-access
+        return twin
 
     async def respond(self, call: Call) -> Ballot:
-        try:
-            reply = await asyncio.wrap_future(spare.submit(self._ask(call)))
-        except ConnectionError as error:
-            raise Outage(str(error)) from None
-        try:
-            vote = wire.decode(reply)
-        except ValueError as error:
-            raise NoVote("invalid", str(error)) from None
-        if not isinstance(vote, Vote) or (vote.vote_id, vote.round) != (
-            call.vote_id,
-            call.round,
-        ):
-            raise NoVote(
-                "invalid", "the reply is not a VOTE in this round of this vote"
-            )
-        if vote.cause:
-            raise NoVote(vote.cause, vote.detail, vote.tokens)
-        return Ballot(vote.vote, vote.reason, vote.tokens)
+        vote = _vote_in(await asyncio.wrap_future(spare.submit(self._ask(call))), call)
+        signature = "" if self.signature else _SIGNED + vote.signature
+        if not vote.cause:
+            return Ballot(vote.vote, vote.reason, vote.tokens, vote.usage, signature)
+        if vote.down:
+            raise Outage(vote.detail, usage=vote.usage)
+        raise NoVote(
+            vote.cause,
+            vote.detail,
+            vote.tokens,
+            usage=vote.usage,
+            reply=vote.reply,
+            signature=signature,
+        )
 
     def on_ending(self, ending: Ending) -> None:
         spare.submit(self._tell(ending))
 
-    async def _ask(self, call: Call) -> bytes:
-        broker = await self._brokers.get()
-        client = await broker.client()
-        inbox = client.new_inbox()
-        replies = await client.subscribe(inbox)
+    def served_signature(self, last: str) -> str:
+        """Ask the host for its agent's signature. With no host, it is still ``last``."""
         try:
-            await client.publish(self._subject, wire.encode(call), reply=inbox)
-            reply = await replies.next_msg(timeout=None)
-        except asyncio.CancelledError:
-            withdrawn = Vote(call.vote_id, call.round, self.agent_id, cause="skipped")
-            with contextlib.suppress(NatsError):
-                await client.publish(self._subject, wire.encode(withdrawn), reply=inbox)
-            raise
-        finally:
-            with contextlib.suppress(NatsError):
-                await replies.unsubscribe()
-        if (reply.headers or {}).get("Status") == "503":
-            raise ConnectionError(f"nobody serves this agent at {broker.host}")
-        return reply.data
+            # On a loop of its own, since this may be called on the spare one.
+            with ThreadPoolExecutor(1) as thread:
+                return _SIGNED + thread.submit(asyncio.run, self._sign()).result()
+        except ConnectionError:
+            return last if last.startswith(_SIGNED) else _SIGNED
+
+    async def _ask(self, call: Call) -> bytes:
+        caller = await self._line.callers.get()
+        try:
+            return await caller.ask(self.agent_id, call, self._patience)
+        except ConnectionError as error:
+            raise Outage(str(error)) from None
 
     async def _tell(self, ending: Ending) -> None:
-        with contextlib.suppress(ConnectionError, NatsError):
-            client = await (await self._brokers.get()).client()
-            await client.publish(self._subject, wire.encode(ending))
+        await (await self._line.callers.get()).tell(self.agent_id, ending)
+
+    async def _sign(self) -> str:
+        caller = Caller(self._line.url, self._line.options)
+        try:
+            return await caller.signature(self.agent_id)
+        finally:
+            await caller.close()
+
+
+def _vote_in(reply: bytes, call: Call) -> Vote:
+    try:
+        vote = wire.decode(reply).message
+    except ValueError as error:
+        raise NoVote("invalid", str(error)) from None
+    if isinstance(vote, Vote) and (vote.vote_id, vote.round) == (
+        call.vote_id,
+        call.round,
+    ):
+        return vote
+    raise NoVote("invalid", "the reply is not a VOTE in this round of this vote")

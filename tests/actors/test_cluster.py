@@ -1,181 +1,360 @@
 """Against a real NATS broker, where one is installed."""
 
 import asyncio
+import copy
 import json
+import pickle
 import shutil
-import subprocess
+import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from importlib.util import find_spec
 
 import pytest
+from msgspec.structs import replace
 
-import consensus
+from actors.agents.function import FunctionAgent
+from actors.asking import Asker
+from actors.failures import NoVote, Outage
 from actors.remote import wire
-from consensus import Abort, Coordinator, Result, Retry, StartVote, StaticAgent, Vote
-from protocol.messages import Argument
-from tests.kit import ABC, causes, eventually, free_port, is_listening, need, running
+from actors.signatures import signature_of
+from consensus import Ballot, Coordinator, Result, StartVote, StaticAgent, Vote
+from protocol.messages import Usage
+from tests.actors.cluster import Site, operator_and_credentials, users
+from tests.kit import ABC, Scripted, causes, eventually, hold, need
 
 HOSTED = """
 import asyncio, pathlib
-from consensus import Ballot
 
 async def voter(question):
-    if question == "hang":
-        pathlib.Path("asked").touch()
-        try:
-            await asyncio.sleep(600)
-        finally:
-            pathlib.Path("cancelled").touch()
-    return Ballot(question or 1 / 0, "from afar")
+    pathlib.Path("asked").touch()
+    while question == "wait" and not pathlib.Path("go").exists():
+        await asyncio.sleep(0.01)
+    return "B"
 """
 
 
-@pytest.mark.parametrize(
-    "message",
-    [
-        StartVote("v", ("A", 1, 2.5, True), "why?"),
-        Retry(
-            "v",
-            (1, 2),
-            "",
-            "choice",
-            2,
-            {1: 0.5},
-            (1,),
-            (Argument("a", 1, "so"),),
-            {"a": 1},
-        ),
-        Vote("v", 1, "a", ["A", "B"], "so", tokens=3),
-        Result("v", 0, "forced", 3),
-        Abort("v", "no_quorum", 3),
-    ],
-)
-def test_each_message_survives_the_wire(message):
-    back = wire.decode(wire.encode(message))
-    assert (type(back), back) == (type(message), message)
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        b"\xff",
-        b"[]",
-        b'{"version": 2}',
-        b'{"version": 1, "type": "VOTE", "vote_id": 7}',
-    ],
-)
-def test_a_malformed_message_is_refused(data):
-    with pytest.raises(ValueError, match="malformed"):
-        wire.decode(data)
-
-
-class Site:
-    """A broker that wants a token, and a host for the agent 'far away.*'."""
-
-    def __init__(self, folder, stack):
-        self.folder, self.stack, self.port = folder, stack, free_port()
-        self.url = f"nats://sesame@127.0.0.1:{self.port}"
-        (folder / "hosted.py").write_text(HOSTED)
-        agent = (
-            'id = "far away.*"\nweight = 99\nkind = "python"\ncallable = "hosted:voter"'
-        )
-        (folder / "p.toml").write_text(f"[[agents]]\n{agent}")
-        self.broker, self.host = self.start_broker(), self.start_host()
-
-    def start_broker(self):
-        """Start NATS on this site's port."""
-        line = ["nats-server", "-a", "127.0.0.1", "-p", self.port, "--auth", "sesame"]
-        broker = self.stack.enter_context(running(*line, stderr=subprocess.DEVNULL))
-        eventually(lambda: is_listening(self.port))
-        return broker
-
-    def start_host(self):
-        """Start ``consensus serve``."""
-        line = [sys.executable, "-m", "consensus", "serve", "p.toml", "--bus", self.url]
-        host = self.stack.enter_context(
-            running(*line, cwd=self.folder, stderr=subprocess.PIPE)
-        )
-        greeting = host.stderr.readline()
-        assert greeting.startswith(b"Serving") and b"sesame" not in greeting
-        return host
-
-    def panel(self, name="far away.*", timeout=20):
-        """Seat a remote agent beside a heavier local one."""
-        remote = consensus.RemoteAgent(name, 1, self.url, timeout=timeout)
-        return Coordinator([StaticAgent("near", 2, "A"), remote])
-
-
-@pytest.fixture(name="site")
-def _site(tmp_path):
+@pytest.fixture(name="bare")
+def _bare(tmp_path):
+    """A site whose broker has not been started."""
     need("nats-server and nats-py", shutil.which("nats-server") and find_spec("nats"))
+    (tmp_path / "hosted.py").write_text(HOSTED)
+    (tmp_path / "p.toml").write_text(
+        '[[agents]]\nid = "far"\nkind = "python"\ncallable = "hosted:voter"'
+    )
     with ExitStack() as stack:
         yield Site(tmp_path, stack)
 
 
+@pytest.fixture(name="site")
+def _site(bare):
+    bare.start_broker()
+    return bare
+
+
+@pytest.fixture(name="quick_pulse")
+def _quick_pulse(monkeypatch):
+    monkeypatch.setattr(wire, "HEARTBEAT_INTERVAL", 0.2)
+
+
+@pytest.fixture(name="background")
+def _background():
+    with ThreadPoolExecutor() as threads:
+        yield threads.submit
+
+
+def ask(remote, question="", seconds=20, **fields):
+    call = StartVote("v", tuple(ABC), question, **fields)
+    return asyncio.run(Asker(remote).ask(call, seconds))
+
+
+def far(*answers, **settings):
+    return Scripted("far", 1, *answers, **settings)
+
+
 def test_a_remote_agent_votes_with_the_rosters_weight(site):
-    panel = site.panel()
+    site.host(
+        FunctionAgent("far away.*", 99, lambda q: Ballot(q or 1 / 0, "from afar"))
+    )
+    panel = Coordinator([StaticAgent("near", 2, "A"), site.remote("far away.*")])
 
     async def many():
-        return await asyncio.gather(
-            *(panel.run_vote(ABC, "BC"[n % 2]) for n in range(100))
-        )
+        return await asyncio.gather(*(panel.run_vote(ABC, q) for q in "BC" * 50))
 
-    results = asyncio.run(many())
-    assert [r["tallies"] for r in results] == [
-        {"A": 2, "BC"[n % 2]: 1} for n in range(100)
+    assert [r["tallies"] for r in asyncio.run(many())] == [
+        {"A": 2, q: 1} for q in "BC" * 50
     ]
     assert panel.decide(ABC, "B")["history"][0]["votes"][1]["reason"] == "from afar"
     assert "ZeroDivisionError" in str(panel.decide(ABC, ""))
 
 
-def test_a_cancel_reaches_the_remote_agent(site):
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Ballot("A", "so", usage=Usage(10, 5, calls=2)),
+        Outage("401: wrong key"),
+        NoVote("error", "503"),
+        NoVote("refused", "too long", usage=Usage(10)),
+        NoVote("invalid", "no vote", usage=Usage(10, 5), reply="Well. " * 500),
+        None,
+    ],
+)
+def test_an_answer_is_the_same_from_afar(site, answer):
+    agent = far(answer, price={"input": 1, "output": 2})
+    site.host(agent)
+    shown = {"data": {"row": [1]}, "scale": (1.0, 5.0)}
+    near, distant = ask(agent, **shown), ask(site.remote(), **shown)
+    assert replace(distant, signature="") == near and agent.calls[1] == agent.calls[0]
+
+
+def test_an_answer_that_cannot_be_sent_or_an_exit_costs_one_vote(site):
+    site.host(FunctionAgent("far", 1, lambda q: object() if q else sys.exit(3)))
+    assert ask(site.remote()).detail == "SystemExit: 3"
+    assert ask(site.remote(), "object").cause == "invalid"
+
+
+def test_the_default_deadline_is_not_held_against_a_host_that_is_working(site):
+    site.host(far("B", delay=0.3))
+    # The panel is on the virtual clock, so its seconds are up before any reply comes.
+    assert hold([site.remote()])["winner"] == "B"
+    assert causes(hold([site.remote()], timeout=5, max_rounds=1)) == {"far": "timeout"}
+    assert causes(hold([site.remote(timeout=5)], max_rounds=1)) == {"far": "timeout"}
+
+
+@pytest.mark.usefixtures("quick_pulse")
+def test_heartbeats_go_on_while_the_agent_blocks(site):
+    (site.folder / "hosted.py").write_text(
+        "import time\nfrom actors.remote import wire\nwire.HEARTBEAT_INTERVAL = 0.2\n"
+        "async def voter(question):\n time.sleep(1.6)\n return 'B'"
+    )
+    site.command("p.toml")
+    assert ask(site.remote()).vote == "B"
+
+
+def test_a_served_agent_that_hangs_has_a_deadline_too(site, monkeypatch):
+    monkeypatch.setattr("actors.remote.agent.CALLABLE_TIMEOUT", 1.5)
+    site.host(far("!hang"))
+    assert ask(site.remote().untimed()).detail == "no answer in 1.5 s"
+
+
+@pytest.mark.usefixtures("quick_pulse")
+@pytest.mark.parametrize("victim", ["host", "broker"])
+def test_a_death_in_mid_call_is_noticed_and_costs_only_that_call(
+    site, victim, background
+):
+    kill = site.host(agent := far("B"))
+    assert ask(remote := site.remote().untimed()).vote == "B"
+    agent.answers = ["!hang"]
+    asked = background(ask, remote)
+    eventually(lambda: len(agent.calls) == 2)
+    (kill if victim == "host" else site.broker.kill)()
+    assert (
+        asked.result().cause == "timeout" and "no sign of life" in asked.result().detail
+    )
+    vote = ask(remote)
+    assert (
+        vote.down
+        and ("nobody serves" if victim == "host" else "cannot reach") in vote.detail
+    )
+    agent.answers = ["B"]
+    _ = site.host(agent) if victim == "host" else site.start_broker()
+    eventually(lambda: ask(remote).vote == "B")
+
+
+def test_two_hosts_share_the_calls_and_each_hears_its_cancels_and_endings(site):
+    twins = far("!hang"), far("!hang")
+    for twin in twins:
+        site.host(twin)
+
     async def main():
-        asyncio.create_task(site.panel().run_vote(ABC, "hang"))
-        await asyncio.to_thread(eventually, (site.folder / "asked").exists)
+        panel = Coordinator([site.remote()])
+        for number in range(40):
+            asyncio.create_task(panel.run_vote(ABC, vote_id=str(number)))
+        await asyncio.to_thread(
+            eventually, lambda: sum(len(t.calls) for t in twins) >= 40
+        )
 
     asyncio.run(main())
-    eventually((site.folder / "cancelled").exists)
+    eventually(lambda: all(0 < len(t.calls) == t.cancelled for t in twins))
+    assert sorted(int(call.vote_id) for t in twins for call in t.calls) == [*range(40)]
+    eventually(lambda: all(len(t.endings) == 40 for t in twins))
 
 
-@pytest.mark.parametrize("victim", ["host", "broker"])
-def test_a_death_in_mid_vote_costs_only_that_vote(site, victim):
-    panel = site.panel(timeout=1)
+def test_a_withdrawal_on_the_heels_of_its_call_is_not_lost(site):
+    site.host(agent := far("!hang"))
 
     async def main():
-        vote = asyncio.create_task(panel.run_vote(ABC, "hang"))
-        await asyncio.to_thread(eventually, (site.folder / "asked").exists)
-        getattr(site, victim).kill()
-        return await vote
+        client = await pytest.importorskip("nats").connect(site.url())
+        for message in (
+            StartVote("v"),
+            Vote("v", 1, "far"),
+            Result("v", "A", "decided", 1),
+        ):
+            await client.publish("consensus.agent.far", wire.encode(message), "inbox")
+        await client.drain()
 
-    result = asyncio.run(main())
-    assert (result["winner"], causes(result)) == ("A", {"far away.*": "timeout"})
-    if victim == "host":
-        assert "nobody serves" in str(panel.decide(ABC, "A"))
-    getattr(site, f"start_{victim}")()
-    eventually(lambda: panel.decide(ABC, "A")["support"] == 1)
+    asyncio.run(main())
+    eventually(lambda: agent.endings)
+    agent.answers = ["B"]
+    assert ask(site.remote()).vote == "B"
+    assert agent.cancelled == len(agent.calls) - 1
 
 
-def test_another_language_votes_in_plain_json_and_rubbish_harms_nobody(site):
-    heard = []
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopping_host_finishes_its_open_calls_and_takes_no_more(
+    site, number, background
+):
+    host = site.command("p.toml")
+    asked = background(ask, site.remote(), "wait")
+    eventually((site.folder / "asked").exists)
+    host.send_signal(number)
+    assert host.stderr.readline() == "Stopping. Open calls to finish first: 1.\n"
+    site.host(far("C"))
+    assert {ask(site.remote()).vote for _ in range(10)} == {"C"}
+    (site.folder / "go").touch()
+    assert (asked.result().vote, host.wait(20), host.stderr.read()) == ("B", 0, "")
+
+
+def test_a_second_signal_stops_a_host_at_once(site, background, monkeypatch):
+    host = site.command("p.toml")
+    asked = background(ask, site.remote(), "wait")
+    eventually((site.folder / "asked").exists)
+    host.terminate()
+    host.stderr.readline()
+    host.terminate()
+    assert (host.wait(20), host.stderr.read()) == (0, "")
+    monkeypatch.setattr(wire, "HEARTBEAT_INTERVAL", 0.01)
+    assert asked.result().cause == "timeout"
+
+
+def test_both_ends_come_back_after_the_broker_throws_them_out(bare):
+    bare.start_broker(users(me={}))
+    bare.host(far("B"), login="me:pw")
+    remote = bare.remote(login="me:pw")
+    assert ask(remote).vote == "B"
+    bare.reconfigure(users(another={}))  # it sends -ERR 'Authorization Violation'
+    eventually(lambda: "Authorization Violation" in ask(remote, seconds=3).detail)
+    bare.reconfigure(users(me={}))
+    eventually(lambda: ask(remote, seconds=3).vote == "B")
+
+
+def test_a_denied_subject_is_reported_as_itself(bare):
+    mute, deaf = {"publish": {"deny": ["consensus.agent.Far"]}}, {
+        "subscribe": {"deny": [">"]}
+    }
+    bare.start_broker(users(host={}, mute=mute, deaf=deaf))
+    bare.host(Scripted("Far", 1, "B"), far("B"), login="host:pw")
+    for login, action in [("mute:pw", "publish"), ("deaf:pw", "subscription")] * 2:
+        vote = ask(bare.remote("Far", login))
+        assert vote.down and f"permissions violation for {action}" in vote.detail
+    assert ask(bare.remote("far", "mute:pw")).vote == "B"
+    host = bare.command("p.toml", "deaf:pw")
+    assert host.wait(20) == 2 and "permissions violation" in host.greeting
+
+
+def test_a_host_that_may_send_one_reply_and_no_heartbeat_still_votes(bare):
+    bare.start_broker(users(me={}, host={"allow_responses": True}))
+    bare.host(far("B", delay=0.05), login="host:pw")
+    assert [ask(bare.remote(login="me:pw")).vote for _ in range(3)] == ["B"] * 3
+    assert [line[:20] for line in bare.reports[1:]] == ["A heartbeat was lost"]
+
+
+def test_an_oversized_message_is_refused_for_that_question_alone(bare):
+    bare.start_broker("max_payload: 2048")
+    bare.host(FunctionAgent("far", 1, lambda q: Ballot("B", q * 3, usage=Usage(7))))
+    remote = bare.remote()
+    call, reply = ask(remote, "?" * 3000), ask(remote, "?" * 1000)
+    assert (call.cause, reply.cause, reply.tokens) == ("refused", "refused", 7)
+    assert "call is too large" in call.detail and "reply is too large" in reply.detail
+    assert ask(remote, "?").vote == "B"
+
+
+def test_a_credentials_file_logs_both_ends_in(bare, monkeypatch):
+    config, credentials = operator_and_credentials()
+    bare.start_broker(config)
+    (path := bare.folder / "me.creds").write_text(credentials, newline="\r\n")
+    monkeypatch.setenv("NATS_CREDS", str(path))
+    assert bare.command("p.toml").greeting.startswith("Serving far")
+    assert ask(bare.remote()).vote == "B"
+
+
+def test_a_wrong_credentials_file_is_named_and_may_be_mended(bare, monkeypatch):
+    config, credentials = operator_and_credentials()
+    bare.start_broker(config)
+    (path := bare.folder / "me.creds").write_text("not a credentials file")
+    monkeypatch.setenv("NATS_CREDS", str(path))
+    vote = ask(remote := bare.remote())
+    assert vote.down and "me.creds, which has no" in vote.detail
+    path.write_text(credentials)
+    assert "nobody serves" in ask(remote).detail
+
+
+def test_stored_answers_last_as_long_as_the_served_agent(site):
+    def decide(vote_id):
+        with Coordinator([site.remote()], journal=site.folder / "j.db") as panel:
+            return panel.decide(ABC, vote_id=vote_id)["winner"]
+
+    kill = site.host(first := far("A"))
+    assert (decide("v"), decide("v"), len(first.calls)) == ("A", "A", 1)
+    kill()
+    assert decide("v") == "A"
+    kill = site.host(same := far("A"))
+    assert (decide("v"), same.calls) == ("A", [])
+    kill()
+    site.host(far("B"))
+    with pytest.raises(ValueError, match="agent 'far'"):
+        decide("v")
+
+
+def test_an_answer_names_the_agent_that_gave_it(site):
+    remote, names = site.remote(), set()
+    for opinion in "AB":
+        kill = site.host(far(opinion))
+        names.add(name := signature_of(remote))
+        assert ask(remote).signature == name
+        kill()
+    assert len(names) == 2 and signature_of(remote, last=name) == name
+    assert signature_of(remote, last="a local agent's") != "a local agent's"
+
+
+def test_a_copy_or_a_pickle_of_an_agent_in_use_votes_too(site):
+    site.host(far("B"))
+    assert ask(remote := site.remote(options={"name": "me"})).vote == "B"
+    for twin in copy.deepcopy(remote), pickle.loads(pickle.dumps(remote)):
+        assert ask(twin).vote == "B"
+
+
+def test_another_language_votes_in_plain_json_and_rubbish_harms_nobody(
+    site, monkeypatch
+):
+    monkeypatch.setattr("actors.remote.caller._SIGNING", 0.1)
+    site.host(far("B"))
+    heard, remote = [], site.remote("foreign")
 
     async def answer(request):
         heard.append(call := json.loads(request.data))
-        vote = {**call, "type": "VOTE", "agent_id": "near", "vote": "B", "weight": 99}
-        if request.reply:
+        if call["type"] == "START_VOTE":
+            vote = {
+                **call,
+                "type": "VOTE",
+                "agent_id": "near",
+                "vote": "B",
+                "weight": 99,
+            }
             await request.respond(
                 b"{" if call["question"] else json.dumps(vote).encode()
             )
 
     async def main():
-        client = await pytest.importorskip("nats").connect(site.url)
+        client = await pytest.importorskip("nats").connect(site.url())
         await client.subscribe("consensus.agent.foreign", cb=answer)
-        await client.publish(
-            "consensus.agent.far%20away%2E%2A", b"\xff", reply="nowhere"
-        )
+        await client.publish("consensus.agent.far", b"\xff", reply="nowhere")
         await client.flush()
-        results = [await site.panel("foreign").run_vote(ABC, q) for q in ("", "garble")]
+        panel = Coordinator([StaticAgent("near", 2, "A"), remote])
+        results = [await panel.run_vote(ABC, q) for q in ("", "garble")]
         await asyncio.to_thread(eventually, lambda: len(heard) == 4)
+        assert signature_of(remote, last="served by ours") == "served by "
         await client.close()
         return results
 
@@ -184,6 +363,5 @@ def test_another_language_votes_in_plain_json_and_rubbish_harms_nobody(site):
         {"A": 2, "B": 1},
         {"foreign": "invalid"},
     )
-    assert sorted(call["type"] for call in heard) == ["RESULT"] * 2 + ["START_VOTE"] * 2
-    assert b"malformed" in site.host.stderr.readline()
-    assert site.panel().decide(ABC, "A")["support"] == 1
+    assert sorted(m["type"] for m in heard[:4]) == ["RESULT"] * 2 + ["START_VOTE"] * 2
+    assert "malformed" in site.reports[1] and ask(site.remote()).vote == "B"
