@@ -60,6 +60,8 @@ class Agent:
     keeps_pace = False
     # The Coordinator that decides for this agent, if it stands for a whole panel.
     inner_panel: Any = None
+    # A remote agent's method that, given its last known signature, asks its host for it.
+    served_signature: Any = None
 
     def __init__(  # pylint: disable=too-many-arguments
         self,

@@ -82,7 +82,7 @@ class Entry:
         """Commit a new VOTE, as it was counted."""
         name, items = vote.agent_id, self._items
         signature = self._signatures[name]
-        is_remote = hasattr(self._setup.agents[name], "served_signature")
+        is_remote = self._setup.agents[name].served_signature is not None
         if is_remote and vote.signature not in ("", signature):  # its host has changed
             signature = vote.signature
             self._setup.note_served(self._file, name, signature)

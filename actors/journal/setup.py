@@ -36,8 +36,7 @@ class Setup:
             last = dict(file.execute("SELECT agent_id, signature FROM served"))
             self._derived = signatures_of(self.agents.values(), last)
             for name, signature in self._derived.items():
-                is_remote = hasattr(self.agents[name], "served_signature")
-                if is_remote and signature != last.get(name):
+                if self.agents[name].served_signature and signature != last.get(name):
                     self.note_served(file, name, signature)
 
     def note_served(self, file: JournalFile, agent_id: str, signature: str) -> None:

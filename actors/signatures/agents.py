@@ -56,8 +56,8 @@ class _Signer:
         """Return an agent's signature."""
         if signature := agent.signature:
             return str(signature)
-        if ask_host := getattr(type(agent), "served_signature", None):
-            return str(ask_host(agent, last))
+        if agent.served_signature:
+            return str(agent.served_signature(last))
         if id(agent) in self._unfinished:
             return "itself"
         self._unfinished.add(id(agent))
