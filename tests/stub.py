@@ -173,8 +173,8 @@ class Request(BaseHTTPRequestHandler):
 
     def _completion(self, **fields):
         kind = "chat.completion.chunk" if self.streams else "chat.completion"
-        model = self.body["model"]
-        return {"id": "chat-1", "object": kind, "created": 1, "model": model, **fields}
+        maker = {"model": self.body["model"], "system_fingerprint": self.server.name}
+        return {"id": "chat-1", "object": kind, "created": 1, **maker, **fields}
 
     def send(self, status, body, **headers):
         """Send bytes or JSON, whole. An underscore in a header's name is a hyphen."""
@@ -219,10 +219,10 @@ class Stub(ThreadingHTTPServer):
 
     request_queue_size = 512
 
-    def __init__(self, *script):
+    def __init__(self, *script, name="fp_stub"):
         super().__init__(("127.0.0.1", 0), Request)
         self.script, self.requests, self.answered = list(script), [], []
-        self.lock = threading.Lock()
+        self.name, self.lock = name, threading.Lock()
         self.closing, self.stalled, self.hung_up = (threading.Event() for _ in range(3))
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 

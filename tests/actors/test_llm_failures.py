@@ -313,9 +313,17 @@ def test_a_prompt_whose_start_was_dropped_gives_no_vote(window, requests, stream
         assert ask(agent).vote == "A"
 
 
-def test_a_prompt_just_over_the_window_gives_no_vote():
-    with Stub(acts.forgets("A", 2048)) as stub:
+@pytest.mark.parametrize("name, window", [("", 2048), ("fp_ollama", 2000)])
+def test_a_prompt_just_over_the_window_gives_no_vote(name, window):
+    with Stub(acts.forgets("A", window), name=name) as stub:
         assert ask(judge(stub), LONG[:7500]).cause == "refused"
+
+
+@pytest.mark.parametrize("count, cause", [(190, "invalid"), (2960, None)])
+def test_a_restatement_for_which_ollama_dropped_the_question_is_no_vote(count, cause):
+    script = says(MUSING, usage=(2880, 12)), votes("A", usage=(count, 12))
+    with Stub(*script, name="fp_ollama") as stub:
+        assert ask(judge(stub), LONG).cause == cause
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,12 @@ from actors.agents.llm.completion import Completion
 from actors.agents.llm.diagnosis import Fault, Trouble
 from actors.agents.llm.prompts import Brief, Messages, lengthen, restate, text_of
 from actors.agents.llm.retries import Sender, token_limit
-from actors.agents.llm.truncation import is_cut, is_too_few, may_be_cut
+from actors.agents.llm.truncation import (
+    is_cut,
+    is_too_few,
+    lost_the_question,
+    may_be_cut,
+)
 from actors.failures import NoVote, Outage
 from actors.pacing import estimate_tokens
 from protocol.messages import Call, Cause
@@ -54,48 +59,48 @@ class Interview:
         try:
             reply = await self._whole_reply(messages)
             try:
-                return ballot_from(reply, self._call, self._sender.usage)
-            except NoVote as unreadable:
-                return await self._restated(messages, reply, unreadable)
+                return ballot_from(reply.text, self._call, self._sender.usage)
+            except NoVote:
+                if ballot := await self._restated(messages, reply):
+                    return ballot
+                raise
         except NoVote as failure:
             failure.usage = self._sender.usage
             raise
 
-    async def _restated(
-        self, asked: Messages, reply: str, unreadable: NoVote
-    ) -> Ballot:
+    async def _restated(self, asked: Messages, first: Completion) -> Ballot | None:
         try:
-            again = await self._whole_reply(restate(asked, reply, self._call))
-            ballot = ballot_from(again, self._call, self._sender.usage)
+            again = await self._whole_reply(restate(asked, first.text, self._call))
+            ballot = ballot_from(again.text, self._call, self._sender.usage)
         except NoVote as failure:
             if failure.cause in ("invalid", "refused"):
-                raise unreadable from None
+                return None
             # An outage must not decide that this agent has no vote, so its cause stands.
-            failure.reply = reply
+            failure.reply = first.text
             raise
-        return replace(ballot, reason=read_reason(reply) or ballot.reason)
+        if lost_the_question(first, again):
+            return None
+        return replace(ballot, reason=read_reason(first.text) or ballot.reason)
 
-    async def _whole_reply(self, messages: Messages) -> str:
-        completion = await self._complete(messages)
-        prompt = text_of(messages)
-        reply = self._server.scrub(completion.refusal or completion.text, prompt)
-        if completion.is_refusal:
-            why = reply if completion.refusal else completion.finish
+    async def _whole_reply(self, messages: Messages) -> Completion:
+        reply = await self._complete(messages)
+        if reply.is_refusal:
+            why = self._server.scrub(reply.refusal or reply.finish)
             raise NoVote("refused", f"the model refused: {why}")
-        if not completion.is_whole:
-            why = completion.finish or "no end"
+        if not reply.is_whole:
+            why = reply.finish or "no end"
             raise NoVote("invalid", f"the reply was cut off ({why})")
-        if await self._was_cut(messages, completion):
+        if await self._was_cut(messages, reply):
             detail = (
-                f"{self._server.host} read only {completion.prompt_tokens:,} tokens "
+                f"{self._server.host} read only {reply.prompt_tokens:,} tokens "
                 "of the prompt; give the model a longer context"
             )
-            if is_too_few(completion.prompt_tokens, self._brief.instructions):
+            if is_too_few(reply.prompt_tokens, self._brief.instructions):
                 raise Outage(detail)
             raise NoVote("refused", detail)
-        if not reply.strip():
+        if not reply.text.strip():
             raise NoVote("invalid", "the reply was empty")
-        return reply
+        return reply._replace(text=self._server.scrub(reply.text, text_of(messages)))
 
     async def _was_cut(self, messages: Messages, completion: Completion) -> bool:
         prompt = text_of(messages)

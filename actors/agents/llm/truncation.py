@@ -9,6 +9,7 @@ import re
 from actors.agents.llm.completion import Completion
 
 _SMALLEST_WINDOW = 250  # a lower count is a placeholder, or leaves out a cache
+_OLLAMA = "fp_ollama"
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 # No tokenizer in use makes one token of two words, four digits or three ideographs.
 _PIECE = re.compile(rf"[{_CJK}]{{1,2}}|\d{{1,3}}|[^\W\d_][^\s\d!-@\[-`{{-~{_CJK}]*")
@@ -26,13 +27,19 @@ def may_be_cut(prompt: str, completion: Completion) -> bool:
     if count < _SMALLEST_WINDOW:
         return False
     # Ollama keeps a whole window or, in later versions, half of one and a few tokens.
-    if completion.fingerprint == "fp_ollama":
+    if completion.fingerprint == _OLLAMA:
         is_round = any((count + 1) % step < 7 for step in (250, 256))
     else:
         is_round = len(prompt) > 2 * count and (
             _is_window(count) or _is_window(count - 2)
         )
     return is_round or is_too_few(count, prompt)
+
+
+def lost_the_question(first: Completion, again: Completion) -> bool:
+    """Say whether Ollama made room for a second turn by dropping the first, whole."""
+    growth = again.prompt_tokens - first.prompt_tokens
+    return again.fingerprint == _OLLAMA and is_too_few(growth, first.text)
 
 
 def _is_window(count: int) -> bool:
