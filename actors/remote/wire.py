@@ -107,4 +107,5 @@ def _vote(fields: dict[str, Any]) -> Vote:
 
 def too_big(what: str, data: bytes, limit: int) -> str:
     """Say that a message is more than the broker takes."""
-    return f"the {what} is too large: {len(data):,} bytes, and the broker's max_payload is {limit:,}"
+    size = f"{len(data):,} bytes, and the broker's max_payload is {limit:,}"
+    return f"the {what} is too large: {size}"

@@ -21,6 +21,8 @@ def describe_rules(rules: Rules) -> dict[str, Any]:
         "aggregator": _describe_aggregator(rules.aggregator),
         "normalize": rules.normalize and _describe_function(rules.normalize),
     }
+    if not rules.ordered:
+        described["ordered"] = False
     if rules.scale is not None:
         described["scale"] = list(map(float, rules.scale))
     if rules.calibration is not None:

@@ -422,7 +422,7 @@ def test_rules_are_described_as_format_1_journals_have_them():
     }
 
 
-def test_a_scale_is_described_only_when_it_is_set():
+def test_newer_rules_are_described_only_when_they_are_set():
     plain, scaled = (Rules(aggregator="average", scale=s) for s in (None, (1, 5)))
     assert describe_rules(scaled) == describe_rules(plain) | {"scale": [1, 5]}
-    assert "scale" not in describe_rules(plain)
+    assert describe_rules(Rules(ordered=False))["ordered"] is False
