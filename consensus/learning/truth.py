@@ -28,7 +28,6 @@ MISSING = (
     *("NA", "N/A", "n/a", "NaN", "nan", "NAN", "-nan", "<NA>", "NaT"),
     *("NULL", "null", "\\N", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!"),
 )
-_BATCH_COLUMNS = ("id", "status", "review")
 _SERIES_COLUMN = "0"  # pandas' header for a Series without a name
 
 
@@ -78,11 +77,8 @@ def read_truth(
     for part in _parts(source):
         wanted = [*columns.named(), *ITEM_NAMES, *TRUTH_NAMES]
         with open_table(_as_table(part, columns), [], wanted, name="truth") as table:
-            is_from_batch = all(map(table.find, _BATCH_COLUMNS))
-            # Results that were labelled, unlike a review file, have a count of tokens.
-            is_review = is_from_batch and not table.find("tokens")
-            own = Columns(item="id", truth="truth" if is_review else columns.truth)
-            items, labels = _truth_columns(table, own if is_from_batch else columns)
+            is_review = _is_review(table)
+            items, labels = _truth_columns(table, columns)
             cells = [cell for (block,) in table.blocks([labels]) for cell in block]
             truth.nans += sum(map(is_nan, cells))
             points = {}
@@ -127,8 +123,21 @@ def _as_table(part: Any, columns: Columns) -> Any:
     return rows or [{"item": None, "truth": None}]
 
 
+def _is_from_batch(table: Table) -> bool:
+    return all(map(table.find, ("id", "status", "review")))
+
+
+def _is_review(table: Table) -> bool:
+    """Tell a review file from results that were labelled, which count their tokens."""
+    return _is_from_batch(table) and not table.find("tokens")
+
+
 def _truth_columns(table: Table, columns: Columns) -> tuple[str, str]:
     """Return the item's column and the truth's. ``columns`` may be meant for another file."""
+    if _is_from_batch(table):
+        columns = Columns(
+            item="id", truth="truth" if _is_review(table) else columns.truth
+        )
     item = table.find(*filter(None, [columns.item]), *ITEM_NAMES)
     label = table.find(*filter(None, [columns.truth]), "truth")
     if label is None and columns.truth is None:
