@@ -97,6 +97,14 @@ def test_cell_text_and_column_names_are_kept(tmp_path):
         assert list(table) == [{"Unnamed: 0": "0", "Code": " x = 1 ", "code": "a\r\nb"}]
 
 
+def test_json_keys_in_another_case_are_one_column_unless_a_line_has_both(tmp_path):
+    path = tmp_path / "t.jsonl"
+    path.write_text('{"id": 1, "a": 2, "A": 3}\n{"ID": 4, "A": 5}')
+    with open_table(path, ["id"]) as table:
+        assert table.header == ["id", "a", "A"]
+        assert list(table) == [{"id": 1, "a": 2, "A": 3}, {"id": 4, "A": 5}]
+
+
 def test_a_json_number_keeps_its_spelling_as_an_id(tmp_path):
     content = '{"id": 1.10, "question": "a"}\n{"id": 1.1, "question": "b"}'
     assert read(tmp_path / "t.jsonl", content) == [["1.10", "a"], ["1.1", "b"]]

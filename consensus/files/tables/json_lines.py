@@ -2,27 +2,51 @@
 
 import io
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
 from consensus.files.disk import NOT_UTF8, reopen
 from consensus.files.tables.cells import SpeltFloat, to_json
-from consensus.files.tables.table import Row, Table
+from consensus.files.tables.table import Row, Table, fold
 
 _DECODER = json.JSONDecoder(parse_float=SpeltFloat)
 
 
 class JsonLinesTable(Table):
-    """The header is every key that any line has."""
+    """The header is every key that any line has.
+
+    Keys that differ only in case are one column, unless some line has both.
+    """
 
     unit = "line"
 
     def __init__(self, name: str, file: IO[bytes]) -> None:
         super().__init__(name)
         self._file = file
-        self._set_header(dict.fromkeys(key for row in self for key in row))
+        folded: dict[str, str] = {}
+        distinct: set[str] = set()
+        for row in self._objects():
+            folded.update((key, fold(key)) for key in row if key not in folded)
+            if len({folded[key] for key in row}) < len(row):
+                counts = Counter(folded[key] for key in row)
+                distinct.update(name for name, times in counts.items() if times > 1)
+        first: dict[str, str] = {}
+        self._names = {
+            key: key if name in distinct else first.setdefault(name, key)
+            for key, name in folded.items()
+        }
+        self._set_header(dict.fromkeys(self._names.values()))
 
     def __iter__(self) -> Iterator[Row]:
+        if len(self._names) == len(self.header):
+            return self._objects()
+        return (
+            {self._names.get(key, key): cell for key, cell in row.items()}
+            for row in self._objects()
+        )
+
+    def _objects(self) -> Iterator[Row]:
         try:
             with io.TextIOWrapper(reopen(self._file), "utf-8-sig") as lines:
                 for self.position, line in enumerate(lines, 1):
