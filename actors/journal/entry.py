@@ -16,7 +16,7 @@ from actors.journal.file import JournalFile
 from actors.journal.items import Items
 from actors.journal.schema import FORMAT, dump_ballot
 from actors.journal.setup import Setup
-from protocol.machine import VoteMachine
+from protocol.machine import Ledger, VoteMachine
 from protocol.messages import MAY_PASS, Call, StartVote, Vote
 from protocol.results import VoteResult
 
@@ -54,11 +54,12 @@ class Entry:
         self.reused: dict[tuple[int, str], Stored] = {}
         self._kept: dict[tuple[int, str, str], Stored] = {}
         self._views: dict[int, str] = {}
-        self._failures_stand_until = 0
+        self.failures_stand_until = 0  # the last round in which they are recalled too
         for ballot in stored:
             self._keep(ballot)
-        if any(ballot.vote.cause in MAY_PASS for ballot in self._kept.values()):
-            self._let_harmless_failures_stand(call)
+        self.has_failures = any(b.vote.cause in MAY_PASS for b in self._kept.values())
+        if self.has_failures:
+            let_harmless_failures_stand([self], self, setup, call)
 
     def recall(self, call: Call, agent_ids: Sequence[str]) -> list[Vote]:
         """Return the VOTEs that these agents have given on this call, in their order."""
@@ -71,12 +72,19 @@ class Entry:
                 ballot = _firmer(ballot, self._kept.get((call.round, name, old_view)))
             if not ballot:
                 continue
+            if ballot.vote.usage or ballot.vote.reply:
+                ballot = ballot._replace(vote=self._up_to_date(ballot.vote, call))
             if ballot.vote.cause not in MAY_PASS:
                 self.reused[call.round, name] = ballot
-            elif call.round > self._failures_stand_until:
+            elif call.round > self.failures_stand_until:
                 continue
             found.append(ballot)
-        return [self._up_to_date(ballot.vote, call) for ballot in sorted(found)]
+        return [ballot.vote for ballot in sorted(found)]
+
+    def forget_recalls(self) -> None:
+        """Start again, as if no vote had been counted from this entry."""
+        self.reused.clear()
+        self._views.clear()
 
     def record(self, call: Call, vote: Vote) -> None:
         """Commit a new VOTE, as it was counted."""
@@ -103,17 +111,6 @@ class Entry:
             is_blind = number == 1 or name not in self._setup.see_last_round
             key = number, name, "" if is_blind else ballot.shown
             self._kept[key] = _firmer(self._kept.get(key), ballot) or ballot
-
-    def _let_harmless_failures_stand(self, call: StartVote) -> None:
-        """Count what is stored, to find the rounds that no failure could have changed."""
-        rules, roster = self._setup.rules, self._setup.roster
-        self._failures_stand_until = rules.max_rounds
-        trial = VoteMachine(rules, roster, call, ledger=self, patient=True)
-        trial.start()
-        is_firm = trial.ending and not (trial.provisional or trial.error)
-        self._failures_stand_until = trial.round if is_firm else trial.round - 1
-        self.reused.clear()
-        self._views.clear()
 
     def _shown(self, call: Call, agent_id: str) -> str:
         if call.round == 1 or agent_id not in self._setup.see_last_round:
@@ -145,6 +142,23 @@ class Entry:
                     vote, vote=ballot.choice, reason=ballot.reason, cause=None
                 )
         return vote
+
+
+def let_harmless_failures_stand(
+    entries: Sequence[Entry], ledger: Ledger, setup: Setup, call: StartVote
+) -> None:
+    """Count what is stored, to find the rounds that no failure could have changed.
+
+    Failures in later rounds are left to be asked again. ``ledger`` reads the ``entries``.
+    """
+    for entry in entries:
+        entry.failures_stand_until = setup.rules.max_rounds
+    trial = VoteMachine(setup.rules, setup.roster, call, ledger=ledger, patient=True)
+    trial.start()
+    is_firm = trial.ending and not (trial.provisional or trial.error)
+    for entry in entries:
+        entry.failures_stand_until = trial.round if is_firm else trial.round - 1
+        entry.forget_recalls()
 
 
 def _firmer(earlier: Stored | None, later: Stored | None) -> Stored | None:

@@ -3,7 +3,8 @@
 import json
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,12 @@ _ADD_VOTE = """INSERT OR IGNORE INTO votes (vote_id, item, row_item, started_at,
     VALUES (?, ?, ?, ?, ?, ?)"""
 _FIND_VOTE = """SELECT id, item, row_item, request, panel, final, result FROM votes
     WHERE vote_id = ? ORDER BY id DESC LIMIT 1"""
-_THIS_ROW = "vote_id = ? AND item = ? AND row_item = ?"
+_FINISH_ROW = """INSERT INTO votes
+    (vote_id, item, row_item, started_at, request, panel, final, result)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT DO UPDATE
+    SET panel = excluded.panel, final = excluded.final, result = excluded.result
+    WHERE (panel, result) IS NOT (excluded.panel, excluded.result)"""
 
 
 class Journal:
@@ -43,6 +49,18 @@ class Journal:
     def close(self) -> None:
         """Let go of the file. It is opened again if it is needed."""
         self._file.close()
+
+    @contextmanager
+    def in_one_commit(self) -> Iterator[None]:
+        """Commit a block's results together, which is quicker. No call may be made in it."""
+        with self._file.lock:
+            self._file.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+            except BaseException:
+                self._file.close()  # which rolls back, if SQLite has not already
+                raise
+            self._file.execute("COMMIT")
 
     def open_vote(self, call: StartVote, setup: Setup) -> Entry:
         """Find or start the one vote that an id names. Refuse another setup under it."""
@@ -74,7 +92,8 @@ class Journal:
     ) -> Entry:
         """Return the entry for a row of a dataset, with every answer that fits it.
 
-        A ``preview`` is for counting what is stored, and stays out of the audit trail.
+        A ``preview`` is for counting what is stored. It is in the audit trail only if it
+        is finished.
         """
         setup.sign(self._file)
         stored = self._ballots(call, items, setup)
@@ -131,10 +150,9 @@ class Journal:
     ) -> VoteResult:
         """Store a row's latest result. One that has not changed costs no write."""
         self._file.execute(
-            f"UPDATE votes SET panel = ?1, result = ?2, final = ?3 WHERE {_THIS_ROW} "
-            "AND (panel, result) IS NOT (?1, ?2)",
-            *(setup.described, dump_result(result), _is_final(result)),
-            *(call.vote_id, *items),
+            _FINISH_ROW,
+            *(call.vote_id, *items, time.time(), _request(call)),
+            *(setup.described, _is_final(result), dump_result(result)),
         )
         return result
 
