@@ -1,0 +1,53 @@
+"""What answers took, in calls, tokens and money."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from protocol.messages import Usage, Vote
+
+
+@dataclass(slots=True)
+class Spending:
+    """A running total. ``tokens`` includes those not known to be input or output."""
+
+    calls: int = 0
+    tokens: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+    @classmethod
+    def total(cls, parts: Iterable["Spending"]) -> "Spending":
+        """Return the sum of several totals."""
+        whole = cls()
+        for part in parts:
+            whole.calls += part.calls
+            whole.tokens += part.tokens
+            whole._add_usage(part)
+        return whole
+
+    def add(self, vote: Vote) -> None:
+        """Add one answer or failure."""
+        self.calls += 1
+        self.tokens += vote.tokens
+        if vote.usage:
+            self._add_usage(vote.usage)
+
+    def _add_usage(self, usage: "Usage | Spending") -> None:
+        self.input_tokens += usage.input_tokens
+        self.output_tokens += usage.output_tokens
+        if usage.cost is not None:
+            self.cost = (self.cost or 0) + usage.cost
+
+    def __str__(self) -> str:
+        text = f"{self.tokens:,} tokens"
+        if self.input_tokens or self.output_tokens:
+            text += f" ({self.input_tokens:,} in, {self.output_tokens:,} out)"
+        return text if self.cost is None else f"{text}, cost {show_cost(self.cost)}"
+
+
+def show_cost(cost: float) -> str:
+    """Return a cost to the cent, or to three figures if it is small."""
+    if cost >= 1 or not cost:
+        return f"{cost:,.2f}"
+    return f"{float(f'{cost:.3g}'):.12f}".rstrip("0").ljust(4, "0")
