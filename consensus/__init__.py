@@ -47,6 +47,8 @@ if TYPE_CHECKING:
     from actors.journal.audit import read_journal as read_journal
     from actors.remote.agent import RemoteAgent as RemoteAgent
     from consensus.files.sweep_file import sweep as sweep
+    from consensus.judging.batch import abatch as abatch
+    from consensus.judging.batch import batch as batch
     from consensus.learning.calibration import calibrate as calibrate
     from consensus.learning.evaluation import evaluate as evaluate
     from simulation.power import power as power
@@ -110,6 +112,8 @@ _LOADED_ON_USE = {
     "LLMAgent": "actors.agents.llm.agent",
     "RemoteAgent": "actors.remote.agent",
     "Scenario": "simulation.scenario",
+    "abatch": "consensus.judging.batch",
+    "batch": "consensus.judging.batch",
     "calibrate": "consensus.learning.calibration",
     "evaluate": "consensus.learning.evaluation",
     "power": "simulation.power",

@@ -39,10 +39,6 @@ class PanelFile(NamedTuple):
         """A table for each agent, where one with a ``count`` stands for several."""
         return [seat for table in self.tables for seat in table.samples()]
 
-    def has(self, kind: str) -> bool:
-        """Say whether some agent is of this kind."""
-        return any(table.kind == kind for table in self.tables)
-
     def agents(self, calls_at_once: int | None = None) -> list[Agent]:
         """Build the agents. ``calls_at_once`` is for models that set no ``concurrency``."""
         agents = []

@@ -1,62 +1,147 @@
-"""A batch's questions, read from a table without holding it in memory."""
+"""What each row of a table asks."""
 
 import json
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
-from pathlib import Path
+from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-from consensus.files.tables import clean, read_table
-from protocol.answers import check_options
-from protocol.messages import BallotKind, Choice
+from actors.asking import sees
+from actors.digest import digest
+from actors.journal.items import Items, Samples
+from consensus.files.tables import (
+    Row,
+    Table,
+    TableSource,
+    json_ready,
+    open_table,
+    trimmed,
+)
+from consensus.judging.jury import Jury
+from consensus.judging.swap import Swap
+from consensus.judging.template import Template, column_named
+from protocol.machine import start_vote
+from protocol.messages import Choice, StartVote
 
 MAX_OPTIONS = 10_000
-_OPTIONAL = ("id", "item", "options")
+
+
+class Order(NamedTuple):
+    """One way of putting a row to the judges, and what their answers are filed under."""
+
+    call: StartVote
+    items: Items
 
 
 class Question(NamedTuple):
-    """One row. ``options`` is None for an open question."""
+    """The row at ``position``, counted from 0. Under a swap it has a second order."""
 
-    id: str
-    text: str
-    options: tuple[Choice, ...] | None
-
-
-def read_questions(
-    path: Path, default: list[Choice] | None, kind: BallotKind
-) -> Iterator[Question]:
-    """Yield each question. Rows are numbered from 1 if there is no id column."""
-    with (
-        read_table(path, ["question"], _OPTIONAL) as table,
-        closing(sqlite3.connect("", check_same_thread=False)) as seen,
-    ):
-        # A nameless database spills to a temporary file, so memory stays flat.
-        seen.execute("CREATE TABLE ids (id BLOB PRIMARY KEY) WITHOUT ROWID")
-        columns = table.columns
-        id_at, options_at = columns.get("id", columns.get("item")), columns.get(
-            "options"
-        )
-        for number, row in enumerate(table.rows, 1):
-            name = str(number) if id_at is None else clean(row[id_at])
-            text = clean(row[columns["question"]])
-            try:
-                if not name or not text:
-                    raise ValueError(f"the {'question' if name else 'id'} is empty")
-                own = "" if options_at is None else clean(row[options_at])
-                options = check_options(_split(own) or default, kind)
-                seen.execute("INSERT INTO ids VALUES (?)", (name.encode(),))
-            except sqlite3.IntegrityError:
-                raise table.error(f"the id {name!r} is used twice") from None
-            except (TypeError, ValueError) as error:
-                raise table.error(str(error)) from None
-            yield Question(name, text, options or None)
+    position: int
+    given: Order
+    swapped: Order | None
 
 
-def unused_columns(path: Path) -> list[str]:
-    """Return the columns that are no part of a question."""
-    with read_table(path, ["question"], _OPTIONAL) as table:
-        return [name for name in table.columns if name not in ("question", *_OPTIONAL)]
+class Questions:
+    """Goes through a table's rows as questions, and raises at the first bad one.
+
+    ``id_column`` is None if the rows are numbered. ``text_column`` is None if a template
+    makes the text. ``sources`` maps each name that the text is made from to its column.
+    """
+
+    def __init__(
+        self, table: Table, jury: Jury, template: Template | None, swap: Swap | None
+    ) -> None:
+        self.table, self.swap, self.ballot = table, swap, jury.rules.hooks.ballot
+        self._jury, self._template = jury, template
+        self.id_column = table.find("id", "item")
+        self.options_column = table.find("options")
+        self.text_column = None if template else _question_column(table)
+        names = template.names if template else ["question"]
+        self.sources = {n: column_named(table, n, "template") for n in names}
+        see_rows = [sees(agent, "sees_data") for agent in jury.agents]
+        self._any_see_rows, self._all_see_rows = any(see_rows), all(see_rows)
+        self._swapped_columns = self._find_swapped(swap) if swap else []
+
+    def __iter__(self) -> Iterator[Question]:
+        with closing(Samples(self._any_see_rows)) as samples:
+            for position, row in enumerate(self.table):
+                try:
+                    call = self._call(self.id_of(position, row), row)
+                    given = Order(call, samples.next(call))
+                    swapped = self._swapped(given, row) if self.swap else None
+                except (TypeError, ValueError) as error:
+                    raise self.table.error(str(error)) from None
+                yield Question(position, given, swapped)
+
+    def id_of(self, position: int, row: Row) -> str:
+        """Return what a row is called."""
+        return trimmed(row.get(self.id_column)) if self.id_column else str(position + 1)
+
+    def unseen_columns(self) -> list[str]:
+        """Return the columns that a user may wrongly expect the judges to see."""
+        if self._template or self._all_see_rows:
+            return []
+        used = self.id_column, self.text_column, self.options_column
+        return [name for name in self.table.header if name not in used]
+
+    def _call(self, name: str, row: Row) -> StartVote:
+        if self._template:
+            text = self._template.render(row, self.sources)
+        else:
+            text = trimmed(row.get(self.sources["question"]))
+        if not name or not text:
+            raise ValueError(f"the {'question' if name else 'id'} is empty")
+        own = trimmed(row.get(self.options_column)) if self.options_column else ""
+        options = _split(own) or self._jury.options
+        data = json_ready(row) if self._any_see_rows else None
+        return start_vote(self._jury.rules, name, options, text, data)
+
+    def _swapped(self, given: Order, row: Row) -> Order:
+        assert self.swap
+        self.swap.check(given.call.options)
+        first, second = self._swapped_columns
+        mirrored = row | {first: row.get(second), second: row.get(first)}
+        call = self._call(f"{given.call.vote_id} (swapped)", mirrored)
+        # Filed beside the given order, so no other row's answer is taken for this one's.
+        mark = digest(call.question)
+        question = f"{given.items.question} swapped {mark}"
+        if given.items.row == given.items.question:
+            return Order(call, Items(question, question))
+        columns = digest(mark, sorted(self._swapped_columns))
+        return Order(call, Items(question, f"{given.items.row} swapped {columns}"))
+
+    def _find_swapped(self, swap: Swap) -> list[str]:
+        if self.ballot != "choice":
+            raise ValueError("swap needs a vote for one option, not a number or a list")
+        columns = [column_named(self.table, name, "swap") for name in swap.columns]
+        for column in columns:
+            if column not in self.sources.values() and not self._all_see_rows:
+                raise ValueError(
+                    f"swap names the column {column!r}, which no template shows; "
+                    "put it in the template"
+                )
+        return columns
+
+
+@contextmanager
+def open_questions(rows: TableSource, jury: Jury) -> Iterator[Questions]:
+    """Open rows as they are now: a later edit of their file is not seen."""
+    template = None if jury.template is None else Template(jury.template)
+    swap = None if jury.swap is None else Swap(jury.swap)
+    names = template.names if template else ["question"]
+    known = [*names, *(n.replace("_", " ") for n in names), "id", "item", "options"]
+    with open_table(rows, optional=known, snapshot=True) as table:
+        yield Questions(table, jury, template, swap)
+
+
+def _question_column(table: Table) -> str:
+    try:
+        return table.require("question")
+    except ValueError as error:
+        if not table.header:
+            raise ValueError(f"{table.name}: there are no questions in it") from None
+        raise ValueError(
+            f"{error}. To ask about other columns, give the panel a template"
+        ) from None
 
 
 def _split(cell: str) -> list[Choice]:

@@ -164,7 +164,7 @@ def test_a_batch_keeps_order_and_repeats_no_call(command):
 def test_a_batch_in_json_lines_with_its_own_options(command):
     lines = [
         '{"id": 7, "question": "?", "options": ["yes", 1]}',
-        '{"id": "b", "Question": "=1"}',
+        '{"id": "b", "question": "=1"}',
     ]
     write(p_toml=STATIC, q_jsonl="\n".join(lines))
     assert command("batch", "p.toml", "q.jsonl", "--out", "o.jsonl")[0] == 0
@@ -247,5 +247,5 @@ def test_a_changed_panel_does_not_get_the_old_results(command):
     write(p_toml=STATIC, q_csv=questions(2))
     command(*BATCH)
     write(p_toml=STATIC.replace("yes", "no"))
-    status, _, err = command(*BATCH)
-    assert status == 2 and "setup of agent 'a'" in err
+    assert command(*BATCH)[0] == 0
+    assert [row["winner"] for row in rows("out.csv")] == ["no", "no"]

@@ -1,0 +1,147 @@
+"""A batch at the terminal: its forecast, its progress and its summary."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from consensus.display.terminal import progress, say, show_table, warn
+from consensus.judging.job import Job
+from consensus.judging.sitting import Sitting
+from consensus.judging.spending import Spending, show_cost
+from consensus.judging.summary import JudgeSummary, Summary
+from protocol.results import explain
+
+
+class Screen:
+    """Prints a batch's notes and first line, and moves its progress bar."""
+
+    def __init__(self) -> None:
+        self._bar = progress()
+        self._task = self._bar.add_task("")
+
+    def look_at(self, sitting: Sitting) -> None:
+        """Point out columns that no one will see, and keep out of a person's way."""
+        if sitting.jury.has_people:
+            self._bar.disable = True
+        if unseen := sitting.questions.unseen_columns():
+            self.note(
+                f"the voters will not see these columns: {', '.join(unseen)}. "
+                "A template would show them"
+            )
+
+    def note(self, text: str) -> None:
+        """Print a remark."""
+        warn(f"note: {text}")
+
+    def begin(self, total: int, reused: Spending) -> None:
+        """Print the first line."""
+        say(_first_line(total, reused.calls))
+        self._bar.update(self._task, total=total)
+        self._bar.start()
+
+    def advance(self, finished: int) -> None:
+        """Move the bar."""
+        self._bar.update(self._task, completed=finished)
+
+    def close(self) -> None:
+        """Put the bar away."""
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+
+def _first_line(total: int, reused: int) -> str:
+    return f"{reused:,} answers reused from the journal, for {total:,} questions."
+
+
+def show_forecast(forecast: Mapping[str, Any]) -> None:
+    """Print what a dry run found."""
+    say(_first_line(forecast["rows"], forecast["reused"]["calls"]))
+    say()
+    say("The first prompt:", "bold")
+    for line in forecast["prompt"].split("\n"):
+        say(f"  {line.expandtabs()}".rstrip())
+    say()
+    expected, most = Spending(**forecast["expected"]), Spending(**forecast["most"])
+    judges = {name: Spending(**each) for name, each in forecast["judges"].items()}
+    if expected.tokens:
+        show_table(
+            ["Judge", "Calls", "Tokens in", "Tokens out", "Cost"],
+            ([name, *_figures(each)] for name, each in judges.items()),
+        )
+        say()
+    say(f"Expect {_calls_and_cost(expected)}.", "bold")
+    if most.calls > expected.calls:
+        say(f"If the judges disagree on every row, {_calls_and_cost(most)}.")
+    unpriced = [name for name, j in judges.items() if j.tokens and j.cost is None]
+    if unpriced:
+        say(f"These have no price, so no cost: {', '.join(unpriced)}.", "yellow")
+    say("This was a dry run: no one was called.")
+
+
+def _calls_and_cost(spending: Spending) -> str:
+    cost = spending.cost
+    price = "" if cost is None else f", at a cost of about {show_cost(cost)}"
+    return f"{spending.calls:,} calls{price}"
+
+
+def _figures(spending: Spending) -> list[str]:
+    counts = spending.calls, spending.input_tokens, spending.output_tokens
+    return [*(f"{count:,}" for count in counts), _cost(spending)]
+
+
+def _cost(spending: Spending) -> str:
+    return "" if spending.cost is None else show_cost(spending.cost)
+
+
+def show_summary(summary: Summary, job: Job, journal: Path | None) -> None:
+    """Print what came of a batch, and what to do next."""
+    statuses, new, reused = summary.statuses, summary.new, summary.reused
+    shown = ["decided", "forced", "aborted"]
+    shown += [status for status in ("open", "reviewed") if statuses[status]]
+    counts = ", ".join(f"{statuses[status]:,} {status}" for status in shown)
+    where = "" if job.out in summary.kept else f" Results are in {job.out}."
+    say(f"{statuses.total():,} questions: {counts}.{where}")
+    say(
+        f"{new.calls:,} calls made, {reused.calls + summary.skipped:,} saved by the "
+        "journal or by stopping early."
+    )
+    if new.tokens or reused.tokens or new.cost or reused.cost:
+        say(f"New spending: {new}. Earlier, on the reused answers: {reused}.")
+    _show_judges(summary)
+    if aborted := summary.first_aborted:
+        say(f"First aborted: {aborted['vote_id']}. {explain(aborted)}")
+    if job.review and job.review not in summary.kept:
+        say(f"{summary.to_review:,} rows need a person; they are in {job.review}.")
+    if job.sample and not job.journal:
+        say(f"To reuse this sample under another --out, add --journal {journal}.")
+    for line in summary.warnings():
+        warn(line)
+    if summary.stop or statuses["open"]:
+        settle = "" if summary.stop else " --settle decides with whoever answered."
+        warn(
+            f"Every answer so far is in {journal}; "
+            f"the same command goes on from there.{settle}"
+        )
+
+
+def _show_judges(summary: Summary) -> None:
+    judges = summary.judges
+    if summary.is_swapped or summary.new.cost or summary.reused.cost:
+        header = ["Judge", "Calls", "Tokens in", "Tokens out", "New cost"]
+        header += ["Earlier cost", "Flip rate"]
+        width = len(header) - (not summary.is_swapped)
+        rows = (
+            [name, *_figures(judge.new), _cost(judge.reused), _flip_rate(judge)][:width]
+            for name, judge in judges.items()
+        )
+        show_table(header[:width], rows)
+    for name, judge in judges.items():
+        if judge.failures:
+            times = f"failed {judge.failures:,} times"
+            say(f"Agent {name} {times}, first with: {judge.first_failure}", "yellow")
+
+
+def _flip_rate(judge: JudgeSummary) -> str:
+    if not judge.answered:
+        return ""
+    return f"{judge.flips / judge.answered:.1%} ({judge.flips:,} of {judge.answered:,})"
