@@ -10,42 +10,23 @@ import typer
 from rich.text import Text
 from typer import Option
 
-from actors.agents.base import Agent
 from actors.coordinator import Coordinator
-from actors.signatures import digest
+from actors.digest import digest
+from actors.journal.items import Samples
+from actors.journal.store import Journal
 from actors.text import printable, show_vote, show_weight
 from consensus.cli.options import AsJson, Panel, Report, Weights
 from consensus.display.terminal import console, say, show_json, warn
 from consensus.files.disk import check_outputs
-from consensus.files.panel_file import PanelFile, read_panel
-from consensus.files.weight_file import read_weights
+from consensus.judging.hearing import hold
+from consensus.judging.jury import Jury, load_jury
+from consensus.judging.spending import Spending, show_cost
 from protocol import events
-from protocol.aggregators.choice import MajorityAggregator, ThresholdAggregator
+from protocol.aggregators.choice import ThresholdAggregator
+from protocol.machine import VoteMachine, start_vote
 from protocol.results import VoteResult, explain
 
 _BAR = 30
-
-
-def weighed_agents(panel: PanelFile, weights: Path | None) -> list[Agent]:
-    """Build a panel file's agents, with the weights of a weight file if there is one."""
-    agents = panel.agents()
-    if weights:
-        if isinstance(panel.settings["aggregator"], MajorityAggregator):
-            raise ValueError(
-                f'{panel.path}: "majority" ignores weights; use "weighted"'
-            )
-        fitted = read_weights(weights)["weights"]
-        seated = {agent.agent_id: agent for agent in agents}
-        if absent := [name for name in fitted if name not in seated]:
-            warn(f"note: in {weights} but not in the panel: {', '.join(absent)}")
-        if unweighed := [name for name in seated if name not in fitted]:
-            raise ValueError(
-                f"{weights} has no weight for {', '.join(unweighed)}; "
-                "calibrate again with their votes, or take them off the panel"
-            )
-        for name, agent in seated.items():
-            agent.weight = fitted[name]
-    return agents
 
 
 def run_panel(
@@ -60,21 +41,17 @@ def run_panel(
     check_outputs([report, journal], [path, weights])
     # With --json, what users' agents print must not get into the result.
     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
-        panel = read_panel(path)
-        question = panel.question if question is None else question
-        if not question and (not panel.options or panel.has("llm")):
-            raise ValueError(f"{path}: question: missing; add it, or pass --question")
-        vote_id = digest(question, panel.options) if journal else None
-        agents = weighed_agents(panel, weights)
-        with Coordinator(agents, journal=journal, **panel.settings) as coordinator:
-            by_threshold = isinstance(coordinator.rules.aggregator, ThresholdAggregator)
-            threshold = float(coordinator.rules.threshold) if by_threshold else None
-            display = _Display(threshold, panel.has("human"))
-            if not as_json:
-                coordinator.subscribe(display.show)
-                for line in question.splitlines():
-                    say(line, "bold")
-            result = asyncio.run(coordinator.run_vote(panel.options, question, vote_id))
+        jury = load_jury(path, weights, lambda text: warn(f"note: {text}"))
+        question = _question(path, jury, question)
+        by_threshold = isinstance(jury.rules.aggregator, ThresholdAggregator)
+        threshold = float(jury.rules.threshold) if by_threshold else None
+        display = _Display(threshold, jury.has_people)
+        with jury.coordinator(jury.agents) as coordinator:
+            result, reused = asyncio.run(
+                _hold(
+                    coordinator, jury, question, journal, None if as_json else display
+                )
+            )
     if report:
         # pylint: disable-next=import-outside-toplevel
         from consensus.display.reports import write_vote_report
@@ -83,8 +60,49 @@ def run_panel(
     if as_json:
         show_json(result)
     else:
-        display.conclude(result)
+        display.conclude(result, reused)
     return int(result["status"] == "aborted")
+
+
+def _question(path: Path, jury: Jury, given: str | None) -> str:
+    question = jury.question if given is None else given
+    if not question and jury.template:
+        raise ValueError(
+            f"{path}: a template needs rows; use batch, or pass --question"
+        )
+    has_models = any(hasattr(agent, "messages") for agent in jury.agents)
+    if not question and (not jury.options or has_models):
+        raise ValueError(f"{path}: question: missing; add it, or pass --question")
+    if jury.swap:
+        warn("note: swap needs a row's columns, so only batch asks in both orders")
+    return question
+
+
+async def _hold(
+    coordinator: Coordinator,
+    jury: Jury,
+    question: str,
+    journal_path: Path | None,
+    display: "_Display | None",
+) -> tuple[VoteResult, Spending]:
+    """Return the result, and what the answers that the journal had once took."""
+    name, seating = digest(question, jury.options), coordinator.seating()
+    call = start_vote(jury.rules, name, jury.options, question)
+    with contextlib.ExitStack() as stack:
+        entry = None
+        if journal_path:
+            journal = stack.enter_context(contextlib.closing(Journal(journal_path)))
+            with contextlib.closing(Samples(with_data=False)) as samples:
+                entry = journal.open_row(call, seating.setup, samples.next(call))
+            VoteMachine(jury.rules, seating.roster, call, ledger=entry).start()
+        if display:
+            coordinator.subscribe(display.show)
+            display.begin(question, len(entry.reused) if entry else None)
+        result = await hold(coordinator, call, entry)
+    reused = Spending()
+    for stored in entry.reused.values() if entry else ():
+        reused.add(stored.vote)
+    return result, reused
 
 
 class _Display:
@@ -93,11 +111,16 @@ class _Display:
     def __init__(self, threshold: float | None, has_people: bool) -> None:
         self._threshold, self._has_people = threshold, has_people
         self._held: list[events.Event] = []
-        self._saw_rounds = False
+
+    def begin(self, question: str, reused: int | None) -> None:
+        """Print the question, after the number of answers that a journal has for it."""
+        if reused is not None:
+            say(f"{reused:,} answers reused from the journal.")
+        for line in question.splitlines():
+            say(line, "bold")
 
     def show(self, event: events.Event) -> None:
         """Print an event, or hold it until its round closes."""
-        self._saw_rounds = True
         self._held.append(event)
         if self._has_people and isinstance(
             event, (events.VoteCast, events.AgentMissing)
@@ -108,14 +131,17 @@ class _Display:
             for each in held:
                 _show_event(each, self._threshold)
 
-    def conclude(self, result: VoteResult) -> None:
-        """Print how the vote ended."""
+    def conclude(self, result: VoteResult, reused: Spending) -> None:
+        """Print how the vote ended, and what it took."""
         say()
-        if not self._saw_rounds:
-            say("This result is from the journal, and nobody was asked.", "yellow")
-        say(explain(result), "bold red" if result["reason"] else "bold green")
-        if result["tokens"]:
-            say(f"{result['tokens']:,} tokens used.")
+        style = "bold yellow" if result["provisional"] else "bold green"
+        say(explain(result), "bold red" if result["reason"] else style)
+        tokens, cost = result["tokens"] - reused.tokens, result["cost"]
+        new = None if cost is None else max(round(cost - (reused.cost or 0), 12), 0)
+        if result["tokens"] or cost:
+            price = "" if new is None else f", at a cost of {show_cost(new)}"
+            earlier = f" Earlier, on the reused answers: {reused}." * bool(reused.calls)
+            say(f"{tokens:,} tokens used{price}.{earlier}")
 
 
 def _show_event(event: events.Event, threshold: float | None) -> None:
