@@ -1,76 +1,23 @@
-"""Against a real NATS broker, where one is installed."""
+"""Remote agents and their hosts, over a real broker."""
 
 import asyncio
 import copy
 import json
 import pickle
-import shutil
 import signal
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from importlib.util import find_spec
 
 import pytest
 from msgspec.structs import replace
 
 from actors.agents.function import FunctionAgent
-from actors.asking import Asker
 from actors.failures import NoVote, Outage
 from actors.remote import wire
 from actors.signatures import signature_of
 from consensus import Ballot, Coordinator, Result, StartVote, StaticAgent, Vote
 from protocol.messages import Usage
-from tests.actors.cluster import Site, operator_and_credentials, users
-from tests.kit import ABC, Scripted, causes, eventually, hold, need
-
-HOSTED = """
-import asyncio, pathlib
-
-async def voter(question):
-    pathlib.Path("asked").touch()
-    while question == "wait" and not pathlib.Path("go").exists():
-        await asyncio.sleep(0.01)
-    return "B"
-"""
-
-
-@pytest.fixture(name="bare")
-def _bare(tmp_path):
-    """A site whose broker has not been started."""
-    need("nats-server and nats-py", shutil.which("nats-server") and find_spec("nats"))
-    (tmp_path / "hosted.py").write_text(HOSTED)
-    (tmp_path / "p.toml").write_text(
-        '[[agents]]\nid = "far"\nkind = "python"\ncallable = "hosted:voter"'
-    )
-    with ExitStack() as stack:
-        yield Site(tmp_path, stack)
-
-
-@pytest.fixture(name="site")
-def _site(bare):
-    bare.start_broker()
-    return bare
-
-
-@pytest.fixture(name="quick_pulse")
-def _quick_pulse(monkeypatch):
-    monkeypatch.setattr(wire, "HEARTBEAT_INTERVAL", 0.2)
-
-
-@pytest.fixture(name="background")
-def _background():
-    with ThreadPoolExecutor() as threads:
-        yield threads.submit
-
-
-def ask(remote, question="", seconds=20, **fields):
-    call = StartVote("v", tuple(ABC), question, **fields)
-    return asyncio.run(Asker(remote).ask(call, seconds))
-
-
-def far(*answers, **settings):
-    return Scripted("far", 1, *answers, **settings)
+from tests.actors.remote.site import ask, far
+from tests.kit import ABC, causes, eventually, hold
 
 
 def test_a_remote_agent_votes_with_the_rosters_weight(site):
@@ -228,66 +175,17 @@ def test_a_second_signal_stops_a_host_at_once(site, background, monkeypatch):
     assert asked.result().cause == "timeout"
 
 
-def test_both_ends_come_back_after_the_broker_throws_them_out(bare):
-    bare.start_broker(users(me={}))
-    bare.host(far("B"), login="me:pw")
-    remote = bare.remote(login="me:pw")
-    assert ask(remote).vote == "B"
-    bare.reconfigure(users(another={}))  # it sends -ERR 'Authorization Violation'
-    eventually(lambda: "Authorization Violation" in ask(remote, seconds=3).detail)
-    bare.reconfigure(users(me={}))
-    eventually(lambda: ask(remote, seconds=3).vote == "B")
-
-
-def test_a_denied_subject_is_reported_as_itself(bare):
-    mute, deaf = {"publish": {"deny": ["consensus.agent.Far"]}}, {
-        "subscribe": {"deny": [">"]}
-    }
-    bare.start_broker(users(host={}, mute=mute, deaf=deaf))
-    bare.host(Scripted("Far", 1, "B"), far("B"), login="host:pw")
-    for login, action in [("mute:pw", "publish"), ("deaf:pw", "subscription")] * 2:
-        vote = ask(bare.remote("Far", login))
-        assert vote.down and f"permissions violation for {action}" in vote.detail
-    assert ask(bare.remote("far", "mute:pw")).vote == "B"
-    host = bare.command("p.toml", "deaf:pw")
-    assert host.wait(20) == 2 and "permissions violation" in host.greeting
-
-
-def test_a_host_that_may_send_one_reply_and_no_heartbeat_still_votes(bare):
-    bare.start_broker(users(me={}, host={"allow_responses": True}))
-    bare.host(far("B", delay=0.05), login="host:pw")
-    assert [ask(bare.remote(login="me:pw")).vote for _ in range(3)] == ["B"] * 3
-    assert [line[:20] for line in bare.reports[1:]] == ["A heartbeat was lost"]
-
-
-def test_an_oversized_message_is_refused_for_that_question_alone(bare):
-    bare.start_broker("max_payload: 2048")
-    bare.host(FunctionAgent("far", 1, lambda q: Ballot("B", q * 3, usage=Usage(7))))
-    remote = bare.remote()
-    call, reply = ask(remote, "?" * 3000), ask(remote, "?" * 1000)
-    assert (call.cause, reply.cause, reply.tokens) == ("refused", "refused", 7)
-    assert "call is too large" in call.detail and "reply is too large" in reply.detail
-    assert ask(remote, "?").vote == "B"
-
-
-def test_a_credentials_file_logs_both_ends_in(bare, monkeypatch):
-    config, credentials = operator_and_credentials()
-    bare.start_broker(config)
-    (path := bare.folder / "me.creds").write_text(credentials, newline="\r\n")
-    monkeypatch.setenv("NATS_CREDS", str(path))
-    assert bare.command("p.toml").greeting.startswith("Serving far")
-    assert ask(bare.remote()).vote == "B"
-
-
-def test_a_wrong_credentials_file_is_named_and_may_be_mended(bare, monkeypatch):
-    config, credentials = operator_and_credentials()
-    bare.start_broker(config)
-    (path := bare.folder / "me.creds").write_text("not a credentials file")
-    monkeypatch.setenv("NATS_CREDS", str(path))
-    vote = ask(remote := bare.remote())
-    assert vote.down and "me.creds, which has no" in vote.detail
-    path.write_text(credentials)
-    assert "nobody serves" in ask(remote).detail
+@pytest.mark.usefixtures("quick_pulse")
+def test_a_call_that_comes_as_the_only_host_stops_does_not_wait_it_out(
+    site, background
+):
+    host = site.command("p.toml")
+    background(ask, site.remote(), "wait")
+    eventually((site.folder / "asked").exists)
+    host.terminate()
+    host.stderr.readline()
+    assert "no sign of life" in ask(site.remote()).detail
+    (site.folder / "go").touch()
 
 
 def test_stored_answers_last_as_long_as_the_served_agent(site):

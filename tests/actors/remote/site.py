@@ -11,7 +11,8 @@ import threading
 import pytest
 
 import consensus
-from tests.kit import eventually, free_port, is_listening, running
+from actors.asking import Asker
+from tests.kit import ABC, Scripted, eventually, free_port, is_listening, running
 
 
 class Site:
@@ -74,6 +75,15 @@ class Site:
 
     def remote(self, agent_id="far", login="", **settings):
         return consensus.RemoteAgent(agent_id, 1, self.url(login), **settings)
+
+
+def ask(remote, question="", seconds=20, **fields):
+    call = consensus.StartVote("v", tuple(ABC), question, **fields)
+    return asyncio.run(Asker(remote).ask(call, seconds))
+
+
+def far(*answers, **settings):
+    return Scripted("far", 1, *answers, **settings)
 
 
 def users(**permissions):
