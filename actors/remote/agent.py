@@ -124,7 +124,7 @@ class RemoteAgent(Agent):
 
 def _vote_in(reply: bytes, call: Call) -> Vote:
     try:
-        vote = wire.decode(reply).message
+        vote = wire.decode(reply)
     except ValueError as error:
         raise NoVote("invalid", str(error)) from None
     if isinstance(vote, Vote) and (vote.vote_id, vote.round) == (

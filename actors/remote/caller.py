@@ -72,9 +72,7 @@ class Caller:
         with self._request(agent_id) as request:
             await client.publish(request.subject, data, request.inbox)
             with contextlib.suppress(TimeoutError, ValueError):
-                reply = wire.decode(
-                    await asyncio.wait_for(request.reply, _SIGNING)
-                ).message
+                reply = wire.decode(await asyncio.wait_for(request.reply, _SIGNING))
                 return reply.signature if isinstance(reply, Vote) else ""
         return ""
 

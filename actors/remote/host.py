@@ -113,7 +113,7 @@ class _Host:
 
     async def _take(self, name: str, request: Msg) -> None:
         try:
-            message, wishes = wire.decode(request.data)
+            message, wishes = wire.unpack(request.data)
         except ValueError as error:
             self._report(f"{name}: {describe(error)}")
             return
@@ -130,7 +130,7 @@ class _Host:
 
     async def _overhear(self, name: str, request: Msg) -> None:
         try:
-            message, wishes = wire.decode(request.data)
+            message, wishes = wire.unpack(request.data)
         except ValueError:
             return  # the host that takes it reports it
         if isinstance(message, Call):

@@ -55,8 +55,13 @@ def _plain(value: Any) -> Any:
     return list(value) if isinstance(value, (set, frozenset)) else plain(value)
 
 
-def decode(data: bytes) -> Packet:
-    """Return what is in ``data``, or raise ValueError. Unknown fields are ignored."""
+def decode(data: bytes) -> Message:
+    """Return the message in ``data``, or raise ValueError. Unknown fields are ignored."""
+    return unpack(data).message
+
+
+def unpack(data: bytes) -> Packet:
+    """Do as ``decode`` does, and return the caller's wishes too."""
     try:
         fields = json.loads(data, parse_constant=_refuse)
         if fields["version"] != VERSION:

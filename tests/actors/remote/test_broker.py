@@ -18,6 +18,21 @@ def test_both_ends_come_back_after_the_broker_throws_them_out(bare):
     eventually(lambda: ask(remote, seconds=3).vote == "B")
 
 
+def test_a_host_comes_back_after_an_error_on_which_the_client_gives_up(site):
+    def restart(config=""):
+        site.broker.kill()
+        site.broker.wait()
+        site.start_broker(config)
+
+    site.host(far("B"))
+    restart("max_subscriptions: 1")
+    # It sends -ERR and leaves the connection open.
+    errors = (line for line in site.broker.stderr if b"subscriptions exceeded" in line)
+    assert next(errors)
+    restart()
+    eventually(lambda: ask(site.remote(), seconds=3).vote == "B")
+
+
 def test_a_denied_subject_is_reported_as_itself(bare):
     mute, deaf = {"publish": {"deny": ["consensus.agent.Far"]}}, {
         "subscribe": {"deny": [">"]}

@@ -36,7 +36,7 @@ CALL = {"version": 1, "type": "RETRY", "vote_id": "v"}
 )
 def test_each_message_survives_the_wire(message):
     wishes = wire.Wishes("inbox.alive", 60.0)
-    assert wire.decode(wire.encode(message, wishes)) == (message, wishes)
+    assert wire.unpack(wire.encode(message, wishes)) == (message, wishes)
 
 
 def test_a_refusal_has_a_cause_that_every_version_1_reader_knows():
@@ -46,7 +46,7 @@ def test_a_refusal_has_a_cause_that_every_version_1_reader_knows():
 
 def test_new_fields_are_optional_and_unknown_ones_are_ignored():
     sent = json.dumps(VOTE | {"vote": "A", "tokens": 3.0, "weight": 99}).encode()
-    assert wire.decode(sent) == (Vote("v", 1, "a", "A", tokens=3), wire.Wishes())
+    assert wire.unpack(sent) == (Vote("v", 1, "a", "A", tokens=3), wire.Wishes())
 
 
 @pytest.mark.parametrize(
