@@ -13,9 +13,10 @@ from itertools import product
 from typing import Any
 
 from actors.agents.base import Agent
+from actors.digest import digest
 from actors.journal.items import Samples
 from actors.journal.schema import SCHEMA, ballot_fields, dump_result, load_result
-from actors.signatures import describe_rules, digest
+from actors.signatures import describe_rules
 from protocol.aggregators import AGGREGATORS
 from protocol.arithmetic import exact
 from protocol.messages import MAY_PASS, StartVote
