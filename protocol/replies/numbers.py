@@ -17,8 +17,8 @@ _NO_UNIT = r"""or | and | to | if | unless | because | since | as | at | in | of
     | hundred | thousand | [a-z]+illion | dozen | half | thirds? | quarters? | less | more"""
 # "a solid 8 out of 10", "7 on a scale of 1 to 10", "45 km/h", "(5 + 3) / 2 = 4"
 _NUMBER = rf"""(?:(?<=[ *])[\d(][\d(). *×]{{0,20}}+\+[\d().+*/× -]{{1,60}}+=\ ?)?
-    (?:an?\s)? (?:(?:solid|strong|weak|about|around|approximately)\s)? \**
-    (?P<name>(?>{NUMBER.pattern})|(?:{"|".join(_WORDS)})\b) (?P<percent>%)?+
+    (?:an?\s)? (?:(?:solid|strong|weak|about|around|approximately)\s)? \*{{0,2}}+
+    (?<!\d)(?<!\d[,.]) (?P<name>(?>{NUMBER.pattern})|(?:{"|".join(_WORDS)})\b) (?P<percent>%)?+
     (?: {CLOSE}(?:\ points?|\ stars?)? \ ?\(?(?P<out_of>/|out\ of|of|из|sur|von|de)\ ?
         (?P<top>\d{{1,4}}(?:\.0)?|five|ten) )?+
     (?: \ points? | \ stars? | \ ?分 )?+
