@@ -46,10 +46,8 @@ class Labels:
 
     def named(self, name: str) -> Choice | None:
         """Return the option that ``name`` spells. The closest spelling comes first."""
-        for option in (self.exact(name), self._caseless.get(name.casefold())):
-            if option is not None:
-                return option
-        return self._loose.get(same_answer(name))
+        option = self._exact.get(name, self._caseless.get(name.casefold()))
+        return self._loose.get(same_answer(name)) if option is None else option
 
     def for_boolean(self, truth: str) -> Choice | None:
         """Return the option that JSON's "true" or "false" stands for."""

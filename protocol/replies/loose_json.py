@@ -8,6 +8,8 @@ import json
 import re
 from dataclasses import dataclass
 
+import msgspec
+
 OBJECT_START = r"""(?<![\w\\])\{\s{0,200}+(?:["'][^"'\n]{1,60}["']|[a-z_]{3,30})[ ]?:"""
 
 _KEY = r"""(?:"[^"\n]{0,60}"|'[^'\n]{0,60}'|\w{1,60})[ ]{0,9}:"""
@@ -32,6 +34,7 @@ _ESCAPE = re.compile(
     | \\'""",
     re.VERBOSE,
 )
+_STRICT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _WORD_BREAK = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
 
 
@@ -76,6 +79,16 @@ def read_object(text: str, start: int = 0) -> JsonObject:
         for name, values in given.items()
     }
     return JsonObject(fields, start, end, is_closed=depth == 0)
+
+
+def strict_field(text: str, name: str) -> str:
+    """Return a field as it is spelt, if ``text`` is valid JSON that names it once."""
+    if not text.startswith("{") or text.count(f'"{name}"') != 1:
+        return ""
+    try:
+        return bytes(_STRICT.decode(text).get(name, b"")).decode()
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return ""
 
 
 def text_of(value: str) -> str:

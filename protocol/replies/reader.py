@@ -17,7 +17,7 @@ from protocol.messages import LIST_BALLOTS, BallotKind, Choice
 from protocol.replies import wording
 from protocol.replies.forms import Form, Option
 from protocol.replies.lists import Listing
-from protocol.replies.loose_json import text_of
+from protocol.replies.loose_json import strict_field, text_of
 from protocol.replies.numbers import Number, Scale
 from protocol.replies.open_answers import OpenAnswer, unless_refusal
 from protocol.replies.standing import standing_vote
@@ -50,7 +50,12 @@ def read_ballot(
 
     A number counts only if it is on the ``scale``: its lowest and highest value.
     """
-    form, voice = form_of(kind, scale and tuple(scale), *options), own_voice(reply)
+    form = form_of(kind, scale and tuple(scale), *options)
+    # Most replies are just the JSON that was asked for, with nothing to set aside.
+    asked_for = strict_field(reply, "vote")
+    if asked_for and (vote := form.in_field(asked_for)) is not None:
+        return vote
+    voice = own_voice(reply)
     if (vote := form.whole(voice.words)) is not None:
         return vote
     if statements := collect(voice, form):
@@ -63,6 +68,8 @@ def read_reason(reply: str) -> str:
 
     Long prose keeps its start and its end, where judges sum up. A bare vote has none.
     """
+    if reason := text_of(strict_field(reply, "reason")):
+        return reason
     voice = own_voice(reply)
     for data in reversed(voice.objects):
         if reason := _reason_in(data.fields):

@@ -75,6 +75,8 @@ def test_replies_written_without_sight_of_the_reader_get_no_wrong_vote(name):
         ('{"reason": "the answer is B, as', ABCD, None),
         ('{"reason": "it says <think>", "vote": "C"}', ABCD, "C"),
         ('{"vote": "A"} or {"vote": "B"}', ABCD, None),
+        ('{"reason": "it says ", "vote": "A", "x": "", "vote": "B"}', ABCD, None),
+        ('{"reason": "\ud800", "vote": "B"}', ABCD, "B"),
         ("{'vote': 'B'}", ABCD, "B"),
         ("The answer is no longer clear.", ["yes", "no"], None),
         ("The answer is 1.5", ["1", "5"], None),
