@@ -117,7 +117,7 @@ def main():
     given = parser.parse_args()
     entrants = {
         OURS: ours,
-        "the same, streamed": partial(ours, setting="params = {stream = true}"),
+        "the same, streamed": partial(ours, setting="stream = true"),
         "`gather` on the openai SDK": peer(sys.executable, "by_hand"),
         "the same, with its aiohttp client": peer(sys.executable, "by_hand", "aiohttp"),
     }

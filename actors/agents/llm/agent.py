@@ -11,8 +11,9 @@ from actors.agents.llm.interview import Interview
 from actors.agents.llm.prompts import Brief, Messages, restate, text_of
 from actors.agents.llm.retries import Sender, token_limit
 from actors.agents.llm.server import Access, Server
+from actors.digest import digest
 from actors.pacing import estimate_tokens
-from actors.signatures import derived_signature, digest
+from actors.signatures import derived_signature
 from protocol.arithmetic import Weight, check_count
 from protocol.messages import Argument, BallotKind, Call, Usage
 
