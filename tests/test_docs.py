@@ -12,6 +12,7 @@ from actors.remote import wire
 from tests.kit import ROOT, free_port, python, rows
 from tests.stub import Stub, votes
 
+LLM_JUDGES = ROOT / "examples" / "llm_judges.toml"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -77,8 +78,10 @@ def test_shell_snippets(code, tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    [*snippets("toml"), (ROOT / "examples" / "llm_judges.toml").read_text("utf-8")],
-    ids=["commands.md", "llm_judges.toml"],
+    [
+        *(page for page in snippets("toml") if page.id == "commands.md"),
+        pytest.param(LLM_JUDGES.read_text("utf-8"), id=LLM_JUDGES.name),
+    ],
 )
 def test_panel_files(text, command, tmp_path):
     with local(tmp_path) as point:
