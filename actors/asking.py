@@ -16,6 +16,7 @@ from actors.pacing import estimate_tokens
 from actors.runtime.threads import call_anywhere
 from protocol.aggregators.base import is_written_for
 from protocol.messages import Call, Usage, Vote
+from protocol.rules import DefaultTimeout, Rules
 
 
 class Asker:
@@ -29,6 +30,14 @@ class Asker:
         self.agent, self._agent_id, self._strict = agent, agent.agent_id, strict
         self.is_instant = _only_chooses(agent) and not agent.pace
         self._respond = _responder(agent)
+
+    @classmethod
+    def under(cls, rules: Rules, agent: Agent) -> tuple["Asker", float]:
+        """Return the asker for a seat on a panel, and the seconds that it has to answer."""
+        usual = rules.seconds
+        if agent.timeout is None and isinstance(rules.timeout, DefaultTimeout):
+            agent, usual = agent.untimed(), agent.usual_timeout or usual
+        return cls(agent, rules.strict), agent.timeout or usual
 
     def at_once(self, call: Call) -> Vote | Future[Any]:
         """Ask an agent that ``is_instant``. Give its Future, once done, to ``vote_of``."""

@@ -13,7 +13,7 @@ from actors.failures import log_failure
 from actors.runtime.mailbox import LightActor
 from actors.runtime.scope import Job, Scope, current_scope
 from protocol.messages import Abort, Call, Result, Vote
-from protocol.rules import DefaultTimeout, Rules
+from protocol.rules import Rules
 
 _NO_SCOPE = Scope()  # for a call that a host's own coordinator published
 
@@ -53,12 +53,11 @@ class VoterActor(LightActor):
         super().__init__(bus.dispatcher)
         rules = rules or Rules()
         self.agent = agent
-        if agent.timeout is None and isinstance(rules.timeout, DefaultTimeout):
-            agent = agent.untimed()
-        self.asker = Asker(agent, rules.strict)
         self.topic = topic or topics.agent(agent.agent_id)
-        self.deadline, self._own_deadline = agent.timeout or rules.seconds, math.inf
-        if agent.keeps_time or agent.pace:  # the wait for its turn is no part of it
+        self.asker, self.deadline = Asker.under(rules, agent)
+        self._own_deadline = math.inf
+        # The wait for its turn is no part of a deadline, and only the asker sees that end.
+        if self.asker.agent.keeps_time or agent.pace:
             self.deadline, self._own_deadline = math.inf, self.deadline
         self._hears_endings, self._strict = hears_endings(agent), rules.strict
         self._bus, self._coordinator = bus, topics.coordinator

@@ -7,7 +7,7 @@ from itertools import chain, count
 from typing import Any, Self
 
 from actors.agents.base import Agent, Ballot
-from actors.agents.function import CALLABLE_TIMEOUT, FunctionAgent
+from actors.agents.function import FunctionAgent
 from actors.asking import sees
 from actors.coordinator import Coordinator, Options
 from actors.digest import digest
@@ -161,8 +161,6 @@ class VoteWorkflowBuilder:
         if not self._voters:
             raise ValueError("a workflow needs at least one voter")
         voters = list(self._voters.values())
-        if "timeout" not in settings:
-            voters = list(map(_with_callable_timeout, voters))
         # Whoever gives a threshold means it to decide.
         usual = None if "threshold" in settings else WeightedAggregator()
         chosen = usual if self._aggregator is None else self._aggregator
@@ -174,10 +172,3 @@ class VoteWorkflowBuilder:
         numbered = (f"voter-{number}" for number in count(len(self._voters) + 1))
         names = chain([name] if name.isidentifier() else [], numbered)
         return next(name for name in names if name not in self._voters)
-
-
-def _with_callable_timeout(voter: Agent) -> Agent:
-    if isinstance(voter, FunctionAgent) and voter.timeout is None:
-        voter = copy.copy(voter)  # the builder may build again, with a timeout
-        voter.timeout = CALLABLE_TIMEOUT
-    return voter

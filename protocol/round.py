@@ -48,7 +48,7 @@ class Round:
         is_plain = key.__class__ is vote.reason.__class__ is str and vote.cause is None
         is_free = vote.tokens.__class__ is int and not vote.tokens and not vote.usage
         if not (is_plain and is_free and key in self.form.labels):
-            vote, key = self._check(vote)
+            vote, key = check_vote(vote, self.form)
             if vote.tokens or vote.usage:
                 self.paid.append(vote)
         self.ballots[seat] = vote
@@ -65,37 +65,36 @@ class Round:
         """Return the seats that were not heard."""
         return [seat for seat, ballot in enumerate(self.ballots) if ballot is None]
 
-    def _check(self, vote: Vote) -> tuple[Vote, Any]:
-        """Return a VOTE that holds only plain values, and its key if it counts."""
-        is_count = vote.tokens.__class__ is int and vote.tokens > 0
-        blank = Vote(
-            vote_id=vote.vote_id,
-            round=vote.round,
-            agent_id=vote.agent_id,
-            tokens=vote.tokens if is_count else 0,
-            usage=vote.usage if isinstance(vote.usage, Usage) else None,
-            signature=vote.signature,
-        )
-        try:
-            if not (isinstance(vote.reason, str) and isinstance(vote.detail, str)):
-                raise TypeError("a reason must be text")
-            if vote.cause not in _AGENTS_CAUSES:
-                raise ValueError(
-                    f"{vote.cause!r} is not a cause that an agent can give"
-                )
-            if vote.cause is None and vote.vote is not None:
-                answer, key = self.form.read(vote.vote)
-                if answer != ():
-                    counted = replace(blank, vote=answer, reason=vote.reason)
-                    return counted, _NO_KEY if key is None else key
-        except Exception as error:  # pylint: disable=broad-exception-caught
-            # The answer is the agent's own object, and may fail in any way.
-            return replace(blank, cause="invalid", detail=str(error)), None
-        missing = replace(
-            blank,
-            cause=vote.cause or "abstained",
-            detail=vote.detail or vote.reason,
-            reply=vote.reply if isinstance(vote.reply, str) else "",
-            down=vote.down is True,
-        )
-        return missing, None
+
+def check_vote(vote: Vote, form: BallotForm) -> tuple[Vote, Any]:
+    """Return a VOTE that holds only plain values, and its key if it counts."""
+    is_count = vote.tokens.__class__ is int and vote.tokens > 0
+    blank = Vote(
+        vote_id=vote.vote_id,
+        round=vote.round,
+        agent_id=vote.agent_id,
+        tokens=vote.tokens if is_count else 0,
+        usage=vote.usage if isinstance(vote.usage, Usage) else None,
+        signature=vote.signature,
+    )
+    try:
+        if not (isinstance(vote.reason, str) and isinstance(vote.detail, str)):
+            raise TypeError("a reason must be text")
+        if vote.cause not in _AGENTS_CAUSES:
+            raise ValueError(f"{vote.cause!r} is not a cause that an agent can give")
+        if vote.cause is None and vote.vote is not None:
+            answer, key = form.read(vote.vote)
+            if answer != ():
+                counted = replace(blank, vote=answer, reason=vote.reason)
+                return counted, _NO_KEY if key is None else key
+    except Exception as error:  # pylint: disable=broad-exception-caught
+        # The answer is the agent's own object, and may fail in any way.
+        return replace(blank, cause="invalid", detail=str(error)), None
+    missing = replace(
+        blank,
+        cause=vote.cause or "abstained",
+        detail=vote.detail or vote.reason,
+        reply=vote.reply if isinstance(vote.reply, str) else "",
+        down=vote.down is True,
+    )
+    return missing, None

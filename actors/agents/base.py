@@ -45,6 +45,8 @@ class Agent:
     """
 
     timeout: float | None = None
+    # Its deadline where neither it nor its panel was given one.
+    usual_timeout: float | None = None
     cost: Weight = 1
     price: Price | None = None
     pace: Pace | None = None

@@ -29,6 +29,7 @@ def ballot_from(reply: str, call: Call, usage: Usage | None = None) -> Ballot:
 class FunctionAgent(Agent):
     """Calls ``function(question)``, sync or async. Text is read as a model's reply."""
 
+    usual_timeout = CALLABLE_TIMEOUT
     sees_data = sees_last_round = False
 
     def __init__(
