@@ -1,17 +1,23 @@
-"""Agents that follow simple rules. They keep no state, so votes cannot mix in them."""
+"""Agents that follow simple rules."""
 
-from collections import Counter
+from abc import abstractmethod
+from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
 from zlib import crc32
 
 from actors.agents.base import Ballot, RuleAgent
 from protocol.arithmetic import Weight, check_count, check_number
-from protocol.messages import LIST_BALLOTS, Argument, Call, Choice
+from protocol.messages import LIST_BALLOTS, Call, Choice, Ending
+
+_MAX_VOTES_REMEMBERED = 10_000  # an ending can be lost, like any other message
+_SEVERAL = (list, tuple, set, frozenset)
 
 
-class _Opinionated(RuleAgent):  # pylint: disable=abstract-method
-    """Gives its ``reason`` whenever it votes for its first opinion."""
+class StaticAgent(RuleAgent):
+    """Never changes its mind."""
+
+    sees_data = sees_last_round = False
 
     def __init__(
         self,
@@ -25,25 +31,72 @@ class _Opinionated(RuleAgent):  # pylint: disable=abstract-method
         super().__init__(agent_id, weight, initial_opinion, **settings)
         self.reason = reason
 
-    def _ballot(self, choice: Any) -> Any:
-        if self.reason and choice == self.initial_opinion:
-            return Ballot(choice, self.reason)
-        return choice
-
-
-class StaticAgent(_Opinionated):
-    """Never changes its mind."""
-
     def choose(self, call: Call) -> Any:
         opinion = self.initial_opinion
         return Ballot(opinion, self.reason) if self.reason else opinion
 
 
-class RankedAgent(_Opinionated):
+class RememberingAgent(RuleAgent):
+    """Reconsiders its last answer in each round, even if that answer never arrived.
+
+    It gives its ``reason`` whenever it votes for its first opinion.
+    """
+
+    sees_data = False
+
+    def __init__(
+        self,
+        agent_id: str,
+        weight: Weight,
+        initial_opinion: Any,
+        *,
+        reason: str = "",
+        **settings: Any,
+    ) -> None:
+        super().__init__(agent_id, weight, initial_opinion, **settings)
+        self.reason = reason
+        # By round, since a call may come twice or late. Shallow copies share this, so
+        # the key has the agent's id as well as the vote's.
+        self._answers: OrderedDict[tuple[str, str], dict[int, Any]] = OrderedDict()
+
+    @abstractmethod
+    def reconsider(self, call: Call, held: Any) -> Any:
+        """Return what to vote for now, or a ``Ballot``, having last said ``held``."""
+
+    def choose(self, call: Call) -> Any:
+        if call.round == 1:
+            answer = self.reconsider(call, self.initial_opinion)
+        else:
+            said = self._answers.setdefault((call.vote_id, self.agent_id), {})
+            answer = self.reconsider(call, self._held(call, said))
+            said[call.round] = answer.choice if isinstance(answer, Ballot) else answer
+            if len(self._answers) > _MAX_VOTES_REMEMBERED:
+                self._answers.popitem(last=False)
+        if self.reason and _listed(answer) == _listed(self.initial_opinion):
+            return Ballot(answer, self.reason)
+        return answer
+
+    def forget(self, vote_id: str) -> None:
+        """Drop what it said in a vote that is over."""
+        self._answers.pop((vote_id, self.agent_id), None)
+
+    def on_ending(self, ending: Ending) -> None:
+        self.forget(ending.vote_id)
+
+    def _held(self, call: Call, said: dict[int, Any]) -> Any:
+        # The count comes first: a journal replays rounds without asking the agent.
+        if (counted := call.previous.get(self.agent_id)) is not None:
+            return counted
+        earlier = [number for number in said if number < call.round]
+        return said[max(earlier)] if earlier else self.initial_opinion
+
+
+class RankedAgent(RememberingAgent):
     """Votes for its best option, but leaves a hopeless one for a leader it prefers.
 
-    The leaders are the two heaviest options of the last round and any level with
-    them. On a ranked or approval ballot it gives all its ``preferences``.
+    The leaders are the two heaviest options of the last round and any level with them.
+    On a ranking ballot it gives all its ``preferences``. On an approval ballot it
+    approves them, but for the last if they cover every option.
     """
 
     def __init__(
@@ -55,23 +108,30 @@ class RankedAgent(_Opinionated):
     ) -> None:
         if isinstance(preferences, str) or not preferences:
             raise ValueError(f"the preferences of agent {agent_id!r} must list options")
+        if any(isinstance(place, _SEVERAL) for place in preferences):
+            raise ValueError(
+                f"the preferences of agent {agent_id!r} must have one option in each "
+                "place: a ballot cannot hold tied ranks, but it may leave options out"
+            )
         super().__init__(agent_id, weight, preferences[0], **settings)
         self.preferences = tuple(preferences)
 
-    def choose(self, call: Call) -> Any:
+    def reconsider(self, call: Call, held: Any) -> Any:
         options, tallies = call.options, call.tallies
         liked = [o for o in self.preferences if o in options or not options]
+        if call.ballot == "approval" and 1 < len(liked) == len(options):
+            liked.pop()
         if call.ballot in LIST_BALLOTS:
             return Ballot(liked, self.reason)
         if len(tallies) > 1:
             second = sorted(tallies.values())[-2]
             for option in liked:
                 if option in call.tied or tallies.get(option, -1) >= second:
-                    return self._ballot(option)
-        return self._ballot(liked[0] if liked else None)
+                    return option
+        return held if held in liked else next(iter(liked), None)
 
 
-class FollowerAgent(_Opinionated):
+class FollowerAgent(RememberingAgent):
     """In each later round, joins a sole leader with the given ``probability``.
 
     The draw depends on the seed, the agent, the question and the round alone, so a
@@ -94,22 +154,17 @@ class FollowerAgent(_Opinionated):
             )
         self.probability, self.seed = probability, seed
 
-    def choose(self, call: Call) -> Any:
-        held = call.previous.get(self.agent_id, self.initial_opinion)
-        if (
-            call.tallies
-            and not call.tied
-            and (leader := next(iter(call.tallies))) != held
-        ):
-            key = f"{self.seed} {call.round} {self.agent_id!a}{call.question!a}"
-            # A CRC is linear; squaring and scaling it makes agents' draws independent.
-            crc = crc32(key.encode())
-            draw = crc * crc * 0x9E3779B97F4A7C15 % 2**64 / 2**64
-            held = leader if draw < self.probability else held
-        return self._ballot(held) if self.reason else held
+    def reconsider(self, call: Call, held: Any) -> Any:
+        if call.tied or (leader := next(iter(call.tallies), held)) == held:
+            return held
+        key = f"{self.seed} {call.round} {self.agent_id!a}{call.question!a}"
+        # A CRC is linear; squaring and scaling it makes agents' draws independent.
+        crc = crc32(key.encode())
+        draw = crc * crc * 0x9E3779B97F4A7C15 % 2**64 / 2**64
+        return _moved_to(leader, held, call) if draw < self.probability else held
 
 
-class PersuadableAgent(_Opinionated):
+class PersuadableAgent(RememberingAgent):
     """Moves to the tied option that the other side has given most arguments for.
 
     It takes at least ``persuaded_by`` arguments.
@@ -126,23 +181,27 @@ class PersuadableAgent(_Opinionated):
         super().__init__(agent_id, weight, initial_opinion, **settings)
         self.persuaded_by = check_count(persuaded_by, f"persuaded_by of {agent_id!r}")
 
-    def choose(self, call: Call) -> Any:
-        held = call.previous.get(self.agent_id, self.initial_opinion)
-        heard = _count_arguments(call.arguments)
-        if others := [option for option in call.tied if option != held]:
-            best = max(others, key=heard.__getitem__)
-            if (count := heard[best]) >= self.persuaded_by:
-                return Ballot(best, f"persuaded by {count} argument{'s' * (count > 1)}")
-        return self._ballot(held)
+    def reconsider(self, call: Call, held: Any) -> Any:
+        backed = [option for option in _listed(held) if option in call.tied]
+        if call.ballot == "ranking":
+            del backed[1:]
+        if others := [option for option in call.tied if option not in backed]:
+            heard = call.argument_counts
+            best = max(others, key=lambda option: heard.get(option, 0))
+            if (count := heard.get(best, 0)) >= self.persuaded_by:
+                reason = f"persuaded by {count} argument{'s' * (count > 1)}"
+                return Ballot(_moved_to(best, held, call), reason)
+        return held
 
 
-_last_counted: list[tuple[object, Counter[Choice]]] = [((), Counter())]
+def _listed(vote: Any) -> tuple[Any, ...]:
+    if isinstance(vote, (set, frozenset)):  # whose order differs between processes
+        return tuple(sorted(vote, key=repr))
+    return tuple(vote) if isinstance(vote, _SEVERAL) else (vote,)
 
 
-def _count_arguments(arguments: tuple[Argument, ...]) -> Counter[Choice]:
-    """Count once for a round, where each agent's doing so would be quadratic."""
-    counted, counts = _last_counted[0]
-    if counted is not arguments:
-        counts = Counter(argument.vote for argument in arguments)
-        _last_counted[0] = arguments, counts
-    return counts
+def _moved_to(option: Choice, held: Any, call: Call) -> Any:
+    """Return a vote for ``option``. On a list, it goes before what was held."""
+    if call.ballot not in LIST_BALLOTS:
+        return option
+    return [option, *(other for other in _listed(held) if other not in (option, None))]
