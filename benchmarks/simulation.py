@@ -11,7 +11,7 @@ import mesa
 
 from benchmarks.timing import in_fresh_process, table, timed
 from consensus import sweep
-from tests.simulation.test_simulation import check_faulty_runs
+from tests.simulation.test_scenario import check_faulty_runs
 
 # Five agents with random weights and many options, so most runs take all three rounds.
 MODEL = {"size": 5, "options": 26, "competence": 0.04, "weights": "uniform"}

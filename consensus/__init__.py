@@ -52,7 +52,9 @@ if TYPE_CHECKING:
     from consensus.learning.calibration import calibrate as calibrate
     from consensus.learning.evaluation import evaluate as evaluate
     from simulation.power import power as power
+    from simulation.run import Run as Run
     from simulation.scenario import Scenario as Scenario
+    from simulation.simulate import simulate as simulate
 
 __all__ = [
     "Abort",
@@ -111,6 +113,7 @@ __all__ = [
 _LOADED_ON_USE = {
     "LLMAgent": "actors.agents.llm.agent",
     "RemoteAgent": "actors.remote.agent",
+    "Run": "simulation.run",
     "Scenario": "simulation.scenario",
     "abatch": "consensus.judging.batch",
     "batch": "consensus.judging.batch",
@@ -118,6 +121,7 @@ _LOADED_ON_USE = {
     "evaluate": "consensus.learning.evaluation",
     "power": "simulation.power",
     "read_journal": "actors.journal.audit",
+    "simulate": "simulation.simulate",
     "sweep": "consensus.files.sweep_file",
 }
 

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from protocol.messages import Result
 from simulation.rules_table import RULE_KEYS
 from simulation.scenario import Scenario
 from simulation.schema import Strict, check_placed, validate, within
@@ -106,15 +105,11 @@ def _run_cell(
 ) -> Iterator[tuple[str, bool, bool, int]]:
     scenario, values = plan.scenario(cell), plan.parameters(cell).values()
     for number, seed in enumerate(map(plan.seed_of, numbers), numbers.start):
-        machine, truth, seconds, _ = scenario.run(seed, trace=False)
-        won = machine.ending if isinstance(machine.ending, Result) else None
-        status, winner = (won.status, won.winner) if won else ("aborted", None)
-        rounds, correct = machine.round, winner == truth
-        row = number, seed, *values, status, winner, truth, int(correct), rounds
-        rows.append(
-            (*row, machine.support / machine.roster.total, machine.calls, seconds)
-        )
-        yield status, correct, machine.is_consensus(), rounds
+        run = scenario.run(seed)
+        correct = run.winner == run.truth
+        row = number, seed, *values, run.status, run.winner, run.truth, int(correct)
+        rows.append((*row, run.rounds, run.support, run.calls, run.seconds))
+        yield run.status, correct, run.consensus, run.rounds
 
 
 def _sum_up(outcomes: Counter[tuple[str, bool, bool, int]]) -> Counter[str]:

@@ -1,13 +1,12 @@
-"""A bus with faults, on a virtual clock: a timeout costs no real time."""
+"""The wires of a simulated vote: they delay, drop and repeat messages, and note each."""
 
-import heapq
 import random
-from collections.abc import Callable
-from itertools import count
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
-from protocol.machine import Send, VoteMachine
 from protocol.messages import Call, Message, Vote
+from simulation.clock import Clock
+from simulation.run import Line
 
 COORDINATOR = "coordinator"
 
@@ -25,83 +24,39 @@ class Faults(NamedTuple):
     crash: float = 0
 
 
-class Delivery(NamedTuple):
-    """One line of a transcript. ``fate`` is delivered, dropped, crashed or deadline."""
+class Network:
+    """Carries one vote's messages."""
 
-    time: float
-    to: str
-    fate: str
-    message: Message
+    def __init__(self, faults: Faults, rng: random.Random) -> None:
+        self.faults, self._rng = faults, rng
+        self.clock = Clock()
+        self.lines: list[Line] = []
+        self.in_flight = 0
+        self._crashes: dict[str, int] = {}
 
+    def plan_crashes(self, agent_ids: Iterable[str], max_rounds: int) -> None:
+        """Choose which agents fall silent, and from which round on."""
+        for agent_id in agent_ids if self.faults.crash else ():
+            if self._rng.random() < self.faults.crash:
+                self._crashes[agent_id] = self._rng.randint(1, max_rounds)
 
-class FaultyBus:
-    """Carries one vote's messages between its machine and ``answer``."""
-
-    def __init__(
-        self,
-        machine: VoteMachine,
-        answer: Callable[[str, Call], Vote],
-        faults: Faults,
-        rng: random.Random,
-    ) -> None:
-        self._machine, self._answer = machine, answer
-        self._faults, self._rng = faults, rng
-        self._due: list[tuple[float, int, Callable[..., None], tuple[Any, ...]]] = []
-        self._order = count()
-        self._crashes = {
-            agent_id: rng.randint(1, machine.rules.max_rounds)
-            for agent_id in machine.roster.ids
-            if faults.crash and rng.random() < faults.crash
-        }
-        self._now = self.ended_at = 0.0
-        self.transcript: list[Delivery] = []
-
-    def run(self) -> None:
-        """Deliver messages in order of time until none is left."""
-        self._send(self._machine.start())
-        while self._due:
-            self._now, _, action, arguments = heapq.heappop(self._due)
-            action(*arguments)
-
-    def _after(
-        self, seconds: float, action: Callable[..., None], *arguments: Any
-    ) -> None:
-        heapq.heappush(
-            self._due, (self._now + seconds, next(self._order), action, arguments)
-        )
-
-    def _carry(self, to: str, message: Message) -> None:
-        faults, rng = self._faults, self._rng
+    def carry(self, to: str, message: Message, arrive: Callable[..., None]) -> None:
+        """Call ``arrive(to, message)`` as each copy of the message does."""
+        faults, rng, now = self.faults, self._rng, self.clock.now
         if faults.drop and rng.random() < faults.drop:
-            self.transcript.append(Delivery(self._now, to, "dropped", message))
+            self.lines.append((now, to, "dropped", message))
             return
         for _ in range(1 + bool(faults.duplicate and rng.random() < faults.duplicate)):
             delay = faults.delay and rng.expovariate(1 / faults.delay)
-            self._after(delay, self._deliver, to, message, "delivered")
+            self.in_flight += 1
+            self.clock.at(now + delay, self._land, to, message, arrive)
 
-    def _send(self, send: Send) -> None:
-        agent_ids, message = send
-        for agent_id in agent_ids:
-            self._carry(agent_id, message)
-        if isinstance(message, Call):
-            self._after(
-                self._machine.rules.seconds, self._expire, message.round, agent_ids
-            )
-        else:
-            self.ended_at = self._now
-
-    def _deliver(self, to: str, message: Message, fate: str) -> None:
-        number = message.round if isinstance(message, (Call, Vote)) else message.rounds
-        if number >= self._crashes.get(to, number + 1):
-            fate = "crashed"
-        self.transcript.append(Delivery(self._now, to, fate, message))
-        if isinstance(message, Vote):
-            if send := self._machine.receive(message):
-                self._send(send)
-        elif isinstance(message, Call) and fate != "crashed":
-            self._carry(COORDINATOR, self._answer(to, message))
-
-    def _expire(self, number: int, agent_ids: list[str]) -> None:
-        machine = self._machine
-        for timeout in machine.overdue(number, agent_ids, machine.rules.seconds):
-            self._deliver(COORDINATOR, timeout, "deadline")
+    def _land(self, to: str, message: Message, arrive: Callable[..., None]) -> None:
+        self.in_flight -= 1
+        if to in self._crashes and not isinstance(message, Vote):
+            number = message.round if isinstance(message, Call) else message.rounds
+            if number >= self._crashes[to]:
+                self.lines.append((self.clock.now, to, "crashed", message))
+                return
+        self.lines.append((self.clock.now, to, "delivered", message))
+        arrive(to, message)

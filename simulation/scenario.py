@@ -3,29 +3,30 @@
 import random
 from collections.abc import Callable
 from functools import cached_property
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from actors.agents.base import RuleAgent
+from actors.agents.base import Agent
 from actors.agents.rules import (
     FollowerAgent,
     PersuadableAgent,
     RankedAgent,
     StaticAgent,
 )
-from actors.asking import Asker
 from actors.coordinator import Coordinator
 from protocol.events import Observer
-from protocol.machine import VoteMachine
-from protocol.messages import Call, StartVote, Vote
-from protocol.results import VoteResult
+from protocol.machine import VoteMachine, start_vote
+from protocol.messages import LIST_BALLOTS
 from protocol.rules import Rules
-from simulation.network import Delivery, Faults, FaultyBus
+from simulation.network import Faults, Network
 from simulation.rules_table import RulesTable
+from simulation.run import Run
+from simulation.virtual_vote import VirtualVote
 
 Chance = Annotated[float, Field(ge=0, le=1)]
 
+_MAX_SECONDS = 10**9
 _RULES = ("static", "ranked", "follower", "persuadable")
 # Each turns a uniform draw into a whole weight.
 _WEIGHTS: dict[str, Callable[[float], int]] = {
@@ -33,20 +34,6 @@ _WEIGHTS: dict[str, Callable[[float], int]] = {
     "uniform": lambda draw: 1 + int(draw * 100),
     "pareto": lambda draw: int(10 / (1 - draw) ** (1 / 1.16)),  # the 80-20 rule
 }
-
-
-class Run(NamedTuple):
-    """A finished vote, the option that was right, and the virtual time that it took."""
-
-    machine: VoteMachine
-    truth: str
-    seconds: float
-    transcript: list[Delivery]
-
-    @property
-    def result(self) -> VoteResult:
-        """What ``run_vote`` would have returned."""
-        return self.machine.result()
 
 
 class Scenario(RulesTable):
@@ -64,16 +51,17 @@ class Scenario(RulesTable):
     competence: Chance = 0.6
     shared_error: Chance = 0
     follow: Chance = 0.5
-    delay: Annotated[float, Field(ge=0, le=1e9)] = 0
+    delay: Annotated[float, Field(ge=0, le=_MAX_SECONDS)] = 0
     drop: Chance = 0
     duplicate: Chance = 0
     crash: Chance = 0
-    timeout: Annotated[float, Field(gt=0, le=1e9)] = 5
 
     @model_validator(mode="after")
     def _check_rules(self) -> Self:
         if self.rules.hooks.ballot == "number":
             raise ValueError("aggregator: a scenario's options are not numbers")
+        if self.rules.seconds > _MAX_SECONDS:
+            raise ValueError(f"timeout: the limit is {_MAX_SECONDS:,} seconds")
         return self
 
     @cached_property
@@ -99,33 +87,16 @@ class Scenario(RulesTable):
         agents, _ = self._populate(random.Random(seed), seed)
         return Coordinator(agents.values(), **self.settings())
 
-    def run(
-        self, seed: int, observer: Observer | None = None, trace: bool = True
-    ) -> Run:
-        """Hold this seed's vote on the virtual clock. ``trace`` keeps a transcript."""
+    def run(self, seed: int, observer: Observer | None = None) -> Run:
+        """Hold this seed's vote on the virtual clock."""
         rng, rules = random.Random(seed), self.rules
         agents, truth = self._populate(rng, seed)
         roster = rules.seat({name: agent.weight for name, agent in agents.items()})
-        call = StartVote(str(seed), self.labels, "", rules.hooks.ballot)
+        call = start_vote(rules, str(seed), self.labels, question="")
         machine = VoteMachine(rules, roster, call, observer)
+        return VirtualVote(machine, agents, Network(self._faults, rng)).run(truth)
 
-        askers = {name: Asker(agent) for name, agent in agents.items()}
-
-        def answer(agent_id: str, call: Call) -> Vote:
-            vote = askers[agent_id].at_once(call)
-            assert isinstance(vote, Vote)
-            return vote
-
-        if not trace and not any(self._faults):
-            machine.play(answer)
-            return Run(machine, truth, 0.0, [])
-        bus = FaultyBus(machine, answer, self._faults, rng)
-        bus.run()
-        return Run(machine, truth, bus.ended_at, bus.transcript)
-
-    def _populate(
-        self, rng: random.Random, seed: int
-    ) -> tuple[dict[str, RuleAgent], str]:
+    def _populate(self, rng: random.Random, seed: int) -> tuple[dict[str, Agent], str]:
         labels, draw, competence = self.labels, rng.random, self.competence
         right = int(draw() * len(labels))
 
@@ -133,27 +104,39 @@ class Scenario(RulesTable):
             off = 0 if draw() < competence else 1 + int(draw() * (len(labels) - 1))
             return labels[right - off]
 
-        shared, shared_error, rule = judge(), self.shared_error, self.rule
-        weigh = _WEIGHTS[self.weights]
-        reason = "I believe so" if rule in ("mixed", "persuadable") else ""
-        agents: dict[str, RuleAgent] = {}
-        for name in self._names:
-            weight = weigh(draw())
-            opinion = shared if shared_error and draw() < shared_error else judge()
-            kind = rng.choice(_RULES) if rule == "mixed" else rule
-            if kind == "static":
-                agents[name] = StaticAgent(name, weight, opinion, reason=reason)
-            elif kind == "follower":
-                agents[name] = FollowerAgent(name, weight, opinion, self.follow, seed)
-            elif kind == "persuadable":
-                # Were all as easily moved, the two sides of a tie would only swap.
-                needs = 1 + int(draw() * self.size / 2 + draw())
-                agents[name] = PersuadableAgent(
-                    name, weight, opinion, needs, reason=reason
-                )
-            else:
-                rest = sorted((o for o in labels if o != opinion), key=lambda _: draw())
-                agents[name] = RankedAgent(
-                    name, weight, [opinion, *rest], reason=reason
-                )
+        # These are drawn first, so that one seed gives every rule the same people.
+        shared, copying, weigh = judge(), self.shared_error, _WEIGHTS[self.weights]
+        people = [
+            (name, weigh(draw()), shared if copying and draw() < copying else judge())
+            for name in self._names
+        ]
+        agents = {
+            name: self._agent(name, weight, opinion, rng, seed)
+            for name, weight, opinion in people
+        }
         return agents, labels[right]
+
+    def _agent(
+        self, name: str, weight: int, opinion: str, rng: random.Random, seed: int
+    ) -> Agent:
+        kind = rng.choice(_RULES) if self.rule == "mixed" else self.rule
+        reason = "I believe so" if self.rule in ("mixed", "persuadable") else ""
+        if kind == "ranked":
+            return RankedAgent(name, weight, self._list(opinion, rng), reason=reason)
+        is_list = self.rules.hooks.ballot in LIST_BALLOTS
+        ballot = self._list(opinion, rng) if is_list else opinion
+        if kind == "static":
+            return StaticAgent(name, weight, ballot, reason=reason)
+        if kind == "follower":
+            return FollowerAgent(name, weight, ballot, self.follow, seed)
+        # Were all as easily moved, the two sides of a tie would only swap.
+        needs = 1 + int(rng.random() * self.size / 2 + rng.random())
+        return PersuadableAgent(name, weight, ballot, needs, reason=reason)
+
+    def _list(self, first: str, rng: random.Random) -> list[str]:
+        """Return a full ranking; for approval, some of its upper half."""
+        rest = [option for option in self.labels if option != first]
+        rng.shuffle(rest)
+        if self.rules.hooks.ballot == "approval":
+            del rest[rng.randint(0, len(rest) // 2) :]
+        return [first, *rest]

@@ -82,7 +82,8 @@ async def call_anywhere(function: Callable[..., Any], *args: Any) -> Any:
             outcome = None, error  # type: ignore[assignment]
         hand_to(loop, settle, *outcome)
 
-    workers.submit(job)
+    # A simulation's loop has its own way, which keeps such jobs in order.
+    getattr(loop, "run_job", workers.submit)(job)
     value, error = await done
     if error is not None:
         raise error

@@ -84,12 +84,11 @@ def _show_run(plan: Plan, number: int) -> None:
         raise ValueError(f"--row must be a run's number, from 0 to {total - 1}")
     cell = number // plan.repeats
     run = plan.scenario(cell).run(plan.seed_of(number))
-    roster = run.machine.roster
     settings = "".join(
         f", {name} = {value}" for name, value in plan.parameters(cell).items()
     )
     say(f"Run {number}{settings}. The right option is {run.truth}.", "bold")
-    say(f"Weights: {show_tallies(dict(zip(roster.ids, roster.plain_weights)))}")
+    say(f"Weights: {show_tallies(run.weights)}")
     show_table(
         ["Seconds", "To", "Fate", "Message"],
         (

@@ -10,7 +10,7 @@ from multiprocessing import active_children
 
 import pytest
 
-from consensus import Abort, Result, Scenario, sweep
+from consensus import Abort, Call, Result, Scenario, Vote, sweep
 from tests.kit import rows
 
 PLAN = {"repeats": 150, "grid": {"size": [3, 200], "rule": "mixed", "drop": [0, 0.2]}}
@@ -35,7 +35,7 @@ def check_faulty_runs(count):
         )
         events = []
         run = scenario.run(seed, events.append)
-        result, roster = run.result, run.machine.roster
+        result, weights = run.result, run.weights
         endings = {
             d.message for d in run.transcript if isinstance(d.message, (Result, Abort))
         }
@@ -50,7 +50,6 @@ def check_faulty_runs(count):
                 and time <= run.seconds
             ):
                 heard.setdefault(vote.agent_id, vote.vote)
-        weights = dict(zip(roster.ids, roster.weights))
         behind = sum(
             weights[name]
             for name, vote in heard.items()
@@ -146,3 +145,38 @@ def test_rows_are_the_same_on_any_executor_even_if_a_worker_dies(tmp_path):
 def test_a_mistake_in_a_plan_is_named(plan, message):
     with pytest.raises(ValueError, match=message):
         sweep(plan)
+
+
+@pytest.mark.parametrize("rule", ["static", "ranked", "follower", "persuadable"])
+def test_every_population_casts_real_ballots(rule):
+    def lengths(aggregator):
+        scenario = Scenario(rule=rule, aggregator=aggregator, options=5, size=50)
+        return {len(v["vote"]) for v in scenario.run(0).result["history"][0]["votes"]}
+
+    assert lengths("borda") == lengths("schulze") == {5}
+    assert lengths("approval") == {1, 2, 3}
+    grid = {"rule": rule, "aggregator": "approval", "competence": 0.9}
+    assert sweep({"repeats": 200, "grid": grid})[0]["accuracy"]["mean"] > 0.9
+
+
+def test_one_seed_gives_every_rule_the_same_people():
+    def people(**settings):
+        run = Scenario(size=20, weights="uniform", **settings).run(5)
+        votes = run.result["history"][0]["votes"]
+        return run.truth, [(vote["weight"], vote["vote"][0]) for vote in votes]
+
+    assert people() == people(rule="mixed") == people(rule="ranked", aggregator="borda")
+
+
+def test_a_follower_who_has_followed_never_goes_back_for_a_lost_message():
+    scenario, moves = Scenario(rule="follower", competence=0.35, drop=0.3), 0
+    for seed in range(300):
+        leaders, said = {}, {}
+        for _, _, fate, message in scenario.run(seed).transcript:
+            if isinstance(message, Call):
+                leaders[message.round] = next(iter(message.tallies), None)
+            elif isinstance(message, Vote) and fate != "deadline":
+                if said.setdefault(message.agent_id, message.vote) != message.vote:
+                    assert message.vote == leaders[message.round]
+                    said[message.agent_id], moves = message.vote, moves + 1
+    assert moves > 100

@@ -1,0 +1,225 @@
+"""One vote in virtual time: the live state machine and agents, without the actors."""
+
+import asyncio
+import copy
+import math
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from typing import Any, NamedTuple, NoReturn
+
+from actors.agents.base import Agent
+from actors.agents.rules import RememberingAgent
+from actors.asking import Asker
+from actors.failures import log_failure
+from protocol.machine import Send, VoteMachine
+from protocol.messages import Call, Ending, Vote
+from simulation.clock import VirtualLoop
+from simulation.network import COORDINATOR, Network
+from simulation.run import Run
+
+# The real seconds that a plain def may block for: its deadline, within these bounds.
+_MIN_PATIENCE, _MAX_PATIENCE = 5, 60
+# An agent that wakes this often with no deadline ahead is taken to be polling for ever.
+_MAX_AIMLESS_TICKS = 100_000
+
+
+class _Work(NamedTuple):
+    """A call that an agent has yet to answer."""
+
+    call: Call
+    answer: asyncio.Task[None] | Future[Any]
+
+
+class VirtualVote:
+    """Drives a machine as the coordinator's actor does, and asks agents as theirs do."""
+
+    def __init__(
+        self, machine: VoteMachine, agents: Mapping[str, Agent], network: Network
+    ) -> None:
+        self._machine, self._agents = machine, agents
+        self._network, self._clock = network, network.clock
+        strict = machine.rules.strict
+        self._askers = {name: Asker(agent, strict) for name, agent in agents.items()}
+        self._work: dict[str, _Work] = {}
+        self._deadlines_ahead = self._aimless_ticks = 0
+        self._ended_at = 0.0
+        self._error: BaseException | None = None
+
+    def run(self, truth: Any) -> Run:
+        """Hold the vote, and deliver whatever is still on its way when it ends."""
+        machine, network = self._machine, self._network
+        try:
+            network.plan_crashes(machine.roster.ids, machine.rules.max_rounds)
+            if all(asker.is_instant for asker in self._askers.values()):
+                start = self._send if any(network.faults) else self._send_by_hand
+                start(machine.start())
+                while self._step():
+                    pass
+            else:
+                self._run_on_a_loop()
+        finally:
+            for agent in self._agents.values():
+                if isinstance(agent, RememberingAgent):  # its ending may have been lost
+                    agent.forget(machine.vote_id)
+        if error := self._error or machine.error:
+            raise error
+        return Run(machine, network.lines, self._ended_at, truth)
+
+    def _run_on_a_loop(self) -> None:
+        longest = max(map(self._deadline, self._agents))
+        loop = VirtualLoop(self._clock, min(max(longest, _MIN_PATIENCE), _MAX_PATIENCE))
+        # A rate limit remembers times, and those of another clock mean nothing here.
+        paces = [(agent, agent.pace) for agent in self._agents.values() if agent.pace]
+        try:
+            for agent, pace in paces:
+                agent.pace = copy.copy(pace)
+            self._send(self._machine.start())
+            loop.run_while(self._step, awaited=self._work)
+        finally:
+            self._work.clear()
+            for agent, pace in paces:
+                agent.pace = pace
+            loop.shut_down()
+
+    def _step(self) -> bool:
+        """Let the next thing happen. False means that the vote is over."""
+        has_aim = self._network.in_flight or self._deadlines_ahead
+        if self._error or self._machine.ending and not self._network.in_flight:
+            return False
+        self._aimless_ticks = 0 if has_aim else self._aimless_ticks + 1
+        if self._aimless_ticks > _MAX_AIMLESS_TICKS or not self._clock.tick():
+            self._give_up()
+        return True
+
+    def _give_up(self) -> NoReturn:
+        machine = self._machine
+        silent = machine.overdue(machine.round, machine.roster.ids, math.inf)
+        names = ", ".join(repr(vote.agent_id) for vote in silent[:5])
+        raise RuntimeError(
+            f"round {machine.round} would wait for ever for {names}; set a timeout"
+        )
+
+    # The coordinator's side.
+
+    def _send(self, send: Send) -> None:
+        agent_ids, message = send
+        for name in agent_ids:
+            self._network.carry(name, message, self._hear)
+        if isinstance(message, Call):
+            self._set_deadlines(message.round, agent_ids)
+        else:
+            self._ended_at = self._clock.now
+
+    def _send_by_hand(self, send: Send) -> None:
+        """Do as ``_send`` and the clock would with instant agents and no faults, faster."""
+        lines, askers, machine = self._network.lines, self._askers, self._machine
+        agent_ids, message = send
+        while isinstance(message, Call):
+            lines += [(0.0, name, "delivered", message) for name in agent_ids]
+            sent = None
+            for name in agent_ids:
+                answer = askers[name].at_once(message)
+                if isinstance(answer, Vote):
+                    lines.append((0.0, COORDINATOR, "delivered", answer))
+                    sent = machine.receive(answer) or sent
+                else:
+                    self._expect(name, _Work(message, answer))
+            if not sent:
+                self._set_deadlines(message.round, agent_ids)
+                return
+            agent_ids, message = sent
+        for name in agent_ids:
+            lines.append((0.0, name, "delivered", message))
+            self._tell_ending(name, message)
+
+    def _count(self, _: str, vote: Vote) -> None:
+        if send := self._machine.receive(vote):
+            self._send(send)
+
+    def _deadline(self, name: str) -> float:
+        return self._agents[name].timeout or self._machine.rules.seconds
+
+    def _keeps_own_time(self, name: str) -> bool:
+        agent = self._agents[name]
+        return bool(agent.keeps_time or agent.pace)
+
+    def _set_deadlines(self, number: int, agent_ids: Sequence[str]) -> None:
+        groups: dict[float, list[str]] = {}
+        for name in agent_ids:
+            groups.setdefault(self._deadline(name), []).append(name)
+        groups.pop(math.inf, None)
+        for seconds, group in groups.items():
+            self._deadlines_ahead += 1
+            time = self._clock.now + seconds
+            self._clock.at(time, self._expire, number, group, seconds)
+
+    def _expire(self, number: int, agent_ids: list[str], seconds: float) -> None:
+        self._deadlines_ahead -= 1
+        for timeout in self._machine.overdue(number, agent_ids, seconds):
+            name = timeout.agent_id
+            if name in self._work and self._keeps_own_time(name):
+                continue  # its deadline is set again once it has answered
+            self._withdraw(name)
+            now = self._clock.now
+            self._network.lines.append((now, COORDINATOR, "deadline", timeout))
+            self._count(COORDINATOR, timeout)
+
+    # The agents' side.
+
+    def _hear(self, name: str, message: Call | Ending) -> None:
+        if work := self._work.get(name):
+            if isinstance(message, Call) and message.round <= work.call.round:
+                return  # a repeat, or one that was overtaken
+            self._withdraw(name)
+        if not isinstance(message, Call):
+            self._tell_ending(name, message)
+        elif not self._askers[name].is_instant:
+            task = asyncio.create_task(self._ask(name, message))
+            self._work[name] = _Work(message, task)
+        elif isinstance(answer := self._askers[name].at_once(message), Vote):
+            self._network.carry(COORDINATOR, answer, self._count)
+        else:
+            self._expect(name, _Work(message, answer))
+
+    async def _ask(self, name: str, call: Call) -> None:
+        keeps_own_time = self._keeps_own_time(name)
+        seconds = self._deadline(name) if keeps_own_time else math.inf
+        try:
+            vote = await self._askers[name].ask(call, seconds)
+        except (asyncio.CancelledError, GeneratorExit):
+            raise
+        except BaseException as error:  # pylint: disable=broad-exception-caught
+            self._error = self._error or error  # a Task would keep it to itself
+            return
+        if (work := self._work.get(name)) and work.answer is asyncio.current_task():
+            self._reply(vote)
+            if keeps_own_time:
+                self._set_deadlines(call.round, [name])
+
+    def _expect(self, name: str, work: _Work) -> None:
+        """Wait for the Future with which a ``RuleAgent`` answers later."""
+
+        def reply(answer: Future[Any]) -> None:
+            if self._work.get(name) is work:
+                self._reply(self._askers[name].vote_of(work.call, answer))
+
+        self._work[name], clock = work, self._clock
+        work.answer.add_done_callback(lambda done: clock.at(clock.now, reply, done))
+
+    def _reply(self, vote: Vote) -> None:
+        del self._work[vote.agent_id]
+        self._network.carry(COORDINATOR, vote, self._count)
+
+    def _withdraw(self, name: str) -> None:
+        work = self._work.pop(name, None)
+        if work and isinstance(work.answer, asyncio.Task):
+            work.answer.cancel()
+
+    def _tell_ending(self, name: str, ending: Ending) -> None:
+        agent = self._agents[name]
+        try:
+            agent.on_ending(ending)
+        except Exception as error:  # pylint: disable=broad-exception-caught
+            if self._machine.rules.strict:
+                raise
+            log_failure(agent.on_ending, error)
