@@ -6,8 +6,9 @@ from tests.kit import rows, write
 
 
 def test_a_batch_follows_its_served_model(site, command):
+    seat = f'id = "far"\nkind = "remote"\nbus = "{site.url()}"'
     write(
-        far_toml=f'options = ["A", "B"]\n[[agents]]\nid = "far"\nkind = "remote"\nbus = "{site.url()}"',
+        far_toml=f'options = ["A", "B"]\n[[agents]]\n{seat}',
         rows_csv="question\none\ntwo\nlong\n",
     )
 
