@@ -4,12 +4,10 @@ import re
 from collections.abc import Sequence
 
 from protocol.equality import NUMBER, to_number
-from protocol.messages import Choice
+from protocol.messages import Choice, Scale
 from protocol.replies import wording
 from protocol.replies.forms import CLOSE, NUMERAL, Named
 from protocol.replies.labels import Labels
-
-Scale = tuple[float, float]
 
 _WORDS = "zero one two three four five six seven eight nine ten".split()
 _NO_UNIT = r"""or | and | to | if | unless | because | since | as | at | in | of | for | on | is

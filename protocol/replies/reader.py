@@ -13,12 +13,12 @@ from functools import lru_cache
 from typing import Any
 
 from protocol.answers import check_options
-from protocol.messages import LIST_BALLOTS, BallotKind, Choice
+from protocol.messages import LIST_BALLOTS, BallotKind, Choice, Scale
 from protocol.replies import wording
 from protocol.replies.forms import Form, Option
 from protocol.replies.lists import Listing
 from protocol.replies.loose_json import strict_field, text_of
-from protocol.replies.numbers import Number, Scale
+from protocol.replies.numbers import Number
 from protocol.replies.open_answers import OpenAnswer, unless_refusal
 from protocol.replies.standing import standing_vote
 from protocol.replies.statements import collect

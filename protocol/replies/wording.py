@@ -30,9 +30,7 @@ VERDICTS = _words(
     rating score ranking label estimate classification selection pick preference
     veredicto veredito verdetto urteil bewertung puntuación calificación вердикт оценка"""
 )
-ANSWERS = _words(
-    "answer réponse antwort respuesta resposta risposta antwoord ответ उत्तर"
-)
+ANSWERS = _words("answer réponse antwort respuesta resposta risposta antwoord ответ")
 # These may head a vote or a remark.
 REMARKS = _words("""conclusion recommendation assessment evaluation result outcome call
     category sentiment sentimento sentimiento topic intent
