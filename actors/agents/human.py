@@ -95,11 +95,14 @@ def _briefing(call: Call) -> list[str]:
     ]
     if call.options:
         lines.append("Options: " + " | ".join(map(str, call.options)))
+    elif call.scale:
+        low, high = call.scale
+        lines.append(f"Scale: {low:g} to {high:g}")
     return lines
 
 
 def _understand(answer: str, call: Call) -> Any:
     choice: Any = answer
     if call.options or call.ballot == "number":
-        choice = form_of(call.ballot, None, *call.options).whole(answer)
+        choice = form_of(call.ballot, call.scale, *call.options).whole(answer)
     return BallotForm(call.options, call.ballot, None).read(choice)[0]
