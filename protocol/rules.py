@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from protocol import calibration as calibrations
 from protocol.aggregators import AGGREGATORS
 from protocol.aggregators.base import Aggregates, Aggregator, Votes, is_written_for
 from protocol.answers import BallotForm
@@ -18,6 +17,7 @@ from protocol.arithmetic import (
     check_seconds,
     check_share,
 )
+from protocol.calibration.loading import Calibration
 from protocol.equality import Normalize, exact_answer
 from protocol.messages import Choice, Scale
 from protocol.policy import POLICIES, Collect
@@ -62,7 +62,10 @@ class Rules:  # pylint: disable=too-many-instance-attributes
     def __post_init__(self) -> None:
         self.fitted = None
         if self.calibration is not None:
-            self.fitted = calibrations.load(self.calibration)
+            self.fitted = Calibration(self.calibration)
+            if self.aggregator is not None or not self.fitted.plan:
+                own = _check_aggregator(self.aggregator)
+                self.fitted.check_ballot(getattr(own, "ballot", Aggregator.ballot))
             vars(self).update(self.fitted.settings)
         for flag in ("inclusive", "force", "ordered", "strict"):
             if not isinstance(value := getattr(self, flag), bool):
