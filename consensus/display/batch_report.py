@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from actors.text import show_vote
-from consensus.display.reports import _write as write_page
+from consensus.display.reports import write_page
 from consensus.judging.findings import Findings
 from consensus.judging.spending import Spending, show_cost
 from consensus.judging.summary import Summary

@@ -7,6 +7,8 @@ from typing import Any
 import jinja2
 
 from actors.text import show_vote, show_weight
+from consensus.display.frontier import lay_out, point_name, show_cost
+from consensus.display.learnt import remarks
 from consensus.files.disk import replacing
 from protocol.results import VoteResult, explain
 
@@ -18,7 +20,12 @@ _pages = jinja2.Environment(
     lstrip_blocks=True,
 )
 _pages.filters.update(
-    vote=show_vote, weight=show_weight, percent=lambda share: f"{share * 100:.1f}%"
+    vote=show_vote,
+    weight=show_weight,
+    percent=lambda share: f"{share * 100:.1f}%",
+    cost=show_cost,
+    lay_out=lay_out,
+    point_name=point_name,
 )
 
 
@@ -48,20 +55,48 @@ def write_vote_report(
         )
         before = {vote["agent_id"]: vote for vote in record["votes"]}
     page = {"question": question, "result": result, "why": explain(result)}
-    _write(
+    write_page(
         path, "vote.html", rounds=rounds, colours=colours, threshold=threshold, **page
     )
 
 
 def write_evaluation_report(path: Path, evaluation: Mapping[str, Any]) -> None:
     """Draw what ``evaluate`` returned."""
-    _write(path, "evaluation.html", **evaluation)
+    values = {**evaluation, "caption": "Cross-validated when the plan was fitted"}
+    if evaluation["frontier"]:
+        measured = {**evaluation["panel"], "kind": "measured"}
+        values["frontier"] = [*evaluation["frontier"], measured]
+    is_ratings = "constant" in evaluation
+    write_page(
+        path, "rating_evaluation.html" if is_ratings else "evaluation.html", **values
+    )
+
+
+def write_calibration_report(
+    path: Path, fitted: Mapping[str, Any], source: str
+) -> None:
+    """Draw what ``calibrate`` made of the votes in ``source``; in an .svg, just the chart."""
+    is_chart = path.suffix.lower() == ".svg"
+    if is_chart and not fitted["frontier"]:
+        raise ValueError(
+            f"{path}: there is no chart to draw; it takes labels, and five with a truth"
+        )
+    items = (fitted["cross_validated"] or {}).get("items", 0)
+    write_page(
+        path,
+        "frontier.svg" if is_chart else "calibration.html",
+        description=fitted["description"],
+        frontier=fitted["frontier"],
+        remarks=remarks(fitted),
+        caption=f"Cross-validated on {items:,} items of {source}",
+    )
 
 
 def _backs(vote: Any, options: list[Any]) -> bool:
     return any(o in options for o in (vote if isinstance(vote, list) else [vote]))
 
 
-def _write(path: Path, template: str, **values: Any) -> None:
+def write_page(path: Path, template: str, **values: Any) -> None:
+    """Fill in one of the templates, and write it in one step."""
     with replacing(path) as file:
         file.writelines(_pages.get_template(template).generate(values))

@@ -1,15 +1,15 @@
-"""Weight files: ``{"format": 1, "weights": {voter: weight}, ...}``."""
+"""Weight files: ``{"format": 2, "weights": {voter: weight}, "plan": ...}``."""
 
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from consensus.files.disk import reading, replacing
-from protocol.arithmetic import check_weights
+from protocol.calibration.loading import Calibration
 from simulation.schema import within
 
-FORMAT = 1
+FORMAT = 2
 MAX_MEGABYTES = 500
 
 
@@ -21,16 +21,23 @@ def check_weight_file(content: Any, source: object) -> dict[str, Any]:
         raise ValueError(
             f'{source}: not a weight file; it needs "format" and "weights"'
         )
-    if content.get("format") != FORMAT:
+    if content.get("format") not in (1, FORMAT):
         raise ValueError(
             f'{source}: its "format" is {content.get("format")!r}, '
-            f"and this version reads {FORMAT}"
+            f"and this version reads 1 and {FORMAT}"
         )
     with within(source):
-        weights = check_weights(content["weights"])
+        weights = Calibration(content).weights
     if not any(weights.values()):
         raise ValueError(f"{source}: no voter has a weight above 0")
     return {**content, "weights": weights}
+
+
+def check_normalize(normalize: Any) -> Literal["exact"] | None:
+    """Return a way of comparing answers that a weight file can name."""
+    if normalize not in (None, "exact"):
+        raise ValueError(f'normalize must be "exact" or left out, not {normalize!r}')
+    return "exact" if normalize else None
 
 
 def read_weights(path: Path) -> dict[str, Any]:

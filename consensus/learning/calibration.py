@@ -1,104 +1,121 @@
-"""Finding the voters' weights from recorded votes."""
+"""``calibrate``: from recorded votes to the content of a weight file."""
 
-import math
-from itertools import compress
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
+from typing import Any, Literal
 
-import numpy as np
+import msgspec
 
-from consensus.files.weight_file import FORMAT
-from consensus.learning.fitting import LabelModel, NumberModel
+from consensus.files.weight_file import FORMAT, check_normalize
+from consensus.learning.costs import (
+    CostsSource,
+    cost_of_each,
+    only_priced,
+    read_costs,
+    recorded_costs,
+)
+from consensus.learning.folds import FOLDS
+from consensus.learning.goal import Goal
+from consensus.learning.labels.calibration import calibrate_labels
+from consensus.learning.ratings.calibration import calibrate_ratings
 from consensus.learning.recording import (
     BLANK,
-    NEVER_RIGHT,
     Recording,
     TruthSource,
     VotesSource,
     read_recording,
 )
+from protocol.calibration.plan import checksum_of
 
-_FOLDS = 5
-_NO_TRUTH = (
-    "With no truth, the weights are estimated from agreement (EM). That cannot see a "
-    "mistake that most voters share; even 30 items with a truth are a better guide."
-)
+_STEPS = FOLDS + 3  # reading, the model, the plan, and each fold
 
 
-def calibrate(
-    votes: VotesSource, truth: TruthSource | None = None, *, numeric: bool = False
+def calibrate(  # pylint: disable=too-many-arguments
+    votes: VotesSource,
+    truth: TruthSource | None = None,
+    *,
+    numeric: bool = False,
+    costs: CostsSource | None = None,
+    budget: float | None = None,
+    target: float | None = None,
+    columns: Mapping[str, Any] | str | None = None,
+    voters: Sequence[Any] | str | None = None,
+    missing: Sequence[Any] | str | None = None,
+    normalize: Literal["exact"] | None = None,
+    progress: Callable[[float], Any] = lambda share: None,
 ) -> dict[str, Any]:
-    """Fit non-negative weights, and return the content of a weight file.
+    """Learn whom to ask, when to stop and how to count. Return a weight file's content.
 
-    ``votes`` is a table's path or ``(item, voter, vote)`` rows; ``truth`` is a table's
-    path or a dict, for any number of the items. Votes are labels unless ``numeric``,
-    which fits the weights for averaging.
+    ``votes`` is a table or ``(item, voter, vote)`` rows. ``truth`` is a table, a dict or
+    a list of those, for any number of the items. Votes are labels unless ``numeric``.
+    ``costs`` gives each voter's cost a call; ``budget`` is the most that an item may cost
+    on average. With a ``target``, results that are not marked for review are right at
+    least that often. ``progress`` is told the share of the work that is done.
     """
-    recording = read_recording(votes, truth)
+    goal, steps = Goal(budget, target), count(1)
+    prices = None if costs is None else read_costs(costs)
+    recording = read_recording(
+        votes,
+        truth,
+        columns=columns,
+        voters=voters,
+        missing=missing,
+        normalize=check_normalize(normalize),
+        numeric=numeric,
+    )
+    if (prices := recorded_costs(recording) if prices is None else prices) is not None:
+        unpriced = dict.fromkeys(set(recording.voters) - prices.keys(), 0.0)
+        recording = only_priced(recording, prices)
+        prices = {voter: prices[voter] for voter in recording.voters}
+    else:
+        unpriced = {}
     if (recording.label == BLANK).all():
         raise ValueError("every vote is blank, so there is nothing to fit")
-    model = NumberModel(recording) if numeric else LabelModel(recording)
-    weights = (
-        model.unsupervised if truth is None else model.fit(recording.truth != BLANK)
-    )
-    notes = recording.notes + [_NO_TRUTH] * (truth is None)
-    if not numeric and truth is not None and not recording.scored()[1].any():
-        notes.append(NEVER_RIGHT)
-    if not (weights := weights.round(4)).any():
-        weights = (recording.per_voter(recording.label != BLANK) > 0) * 1.0
-        notes.append("No voter does better than chance, so the weights are equal.")
-    needless = (
-        model.needless(weights) if isinstance(model, LabelModel) else weights == 0
-    )
+
+    def on_step() -> None:
+        progress(next(steps) / _STEPS)
+
+    on_step()
+    fit = calibrate_ratings if numeric else calibrate_labels
+    fitted = fit(recording, cost_of_each(recording, prices), goal, on_step)
+    progress(1)
+    weights = dict(sorted((fitted["weights"] | unpriced).items()))
+    if plan := fitted.get("plan"):
+        plan = msgspec.structs.replace(plan, checksum=checksum_of(weights))
     return {
         "format": FORMAT,
-        "weights": dict(zip(recording.voters, weights.tolist())),
+        "description": fitted.get("description", []),
+        "mean_cost": fitted.get("mean_cost"),
+        "promise": fitted.get("promise"),
+        "notes": [*recording.notes, *_truth_notes(recording), *fitted["notes"]],
+        "weights": weights,
         "numeric": numeric,
-        "voters": _describe_voters(recording, model, truth is not None),
-        "droppable": list(compress(recording.voters, needless)),
-        "cross_validated": _cross_validate(recording, model),
-        "notes": notes,
+        "normalize": normalize,
+        "voters": fitted["voters"],
+        "droppable": sorted([*fitted["droppable"], *unpriced]),
+        "cross_validated": fitted.get("cross_validated"),
+        "frontier": fitted.get("frontier", []),
+        "costs": prices,
+        "signatures": {
+            voter: recording.signatures[voter]
+            for voter in recording.voters
+            if voter in recording.signatures
+        },
+        "plan": msgspec.to_builtins(plan),
         "fitted_on": " ".join(recording.fingerprints()),
     }
 
 
-def _describe_voters(
-    recording: Recording, model: LabelModel | NumberModel, has_truth: bool
-) -> dict[str, dict[str, Any]]:
-    answered, right = recording.scored()
-    answers = recording.per_voter(answered if has_truth else recording.label != BLANK)
-    if isinstance(model, NumberModel):
-        name, figures = "rmse", model.errors()
-    else:
-        measured = recording.per_voter(right) / answers.clip(1)
-        name, figures = "accuracy", measured if has_truth else model.accuracy
-    return {
-        voter: {"answers": int(count), name: x if count and not math.isnan(x) else None}
-        for voter, count, x in zip(recording.voters, answers, figures.tolist())
-    }
-
-
-def _cross_validate(
-    recording: Recording, model: LabelModel | NumberModel
-) -> dict[str, Any] | None:
-    """Score each item with weights, and a best voter, chosen without it."""
-    known = recording.truth != BLANK
-    if (size := int(known.sum())) < _FOLDS:
-        return None
-    fold = np.full(len(known), -1)
-    fold[known] = np.random.default_rng(0).permutation(size) % _FOLDS
-    _, right = recording.scored()
-    panel = best_voter = 0.0
-    for number in range(_FOLDS):
-        held = fold == number
-        panel += model.score(model.fit(known & ~held), held)
-        best = recording.per_voter(right & ~held[recording.item]).argmax()
-        best_voter += recording.per_voter(right & held[recording.item])[best]
-    equal = model.score(np.ones(len(recording.voters)), known)
-    if isinstance(model, NumberModel):
-        errors = {
-            "panel": math.sqrt(panel / size),
-            "equal weights": math.sqrt(equal / size),
-        }
-        return {"items": size, "rmse": errors}
-    hits = {"panel": panel, "majority": equal, "best voter": float(best_voter)}
-    return {"items": size, "accuracy": {name: n / size for name, n in hits.items()}}
+def _truth_notes(recording: Recording) -> list[str]:
+    if (recording.truth == BLANK).all():
+        return [
+            "With no truth, everything is estimated from agreement (EM). That cannot see "
+            "a mistake that most voters share, so a confidence may be too high; even 30 "
+            "items with a truth are a better guide."
+        ]
+    if reviewed := int(recording.reviewed.sum()):
+        return [
+            f"Truths that come from a review are no random sample: {reviewed:,}. "
+            "They fit the weights, but no score, confidence or cut-off."
+        ]
+    return []

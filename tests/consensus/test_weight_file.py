@@ -20,5 +20,8 @@ def test_a_weight_file_replaces_the_weights_and_names_the_odd_ones_out(command):
     assert json.loads(out)["tallies"] == {"no": 3, "yes": 1} and "gone" in err
     status, _, err = run(a=1)
     assert status == 2 and "no weight for b" in err
-    write(w_json='{"format": 2, "weights": {}}')
-    assert "this version reads 1" in command("run", COMMITTEE, "--weights", "w.json")[2]
+    write(w_json='{"format": 3, "weights": {}}')
+    assert (
+        "this version reads 1 and 2"
+        in command("run", COMMITTEE, "--weights", "w.json")[2]
+    )

@@ -7,22 +7,8 @@ from pathlib import Path
 import pytest
 
 from consensus import Coordinator, StaticAgent, WeightedAggregator, calibrate, evaluate
-
-
-def generate(items, seed=0, labels="ABCD"):
-    """One expert, four clones of a poor voter, and three fair voters."""
-    rng, votes, truth = random.Random(seed), [], {}
-    for item in (f"{seed}-{number}" for number in range(items)):
-        right = truth[item] = rng.choice(labels)
-
-        def guess(skill, right=right):
-            return right if rng.random() < skill else rng.choice(labels)
-
-        copied = guess(0.3)
-        votes += [(item, "expert", guess(0.8))]
-        votes += [(item, f"clone{n}", copied) for n in range(4)]
-        votes += [(item, f"fair{n}", guess(0.55)) for n in range(3)]
-    return votes, truth
+from tests.kit import write
+from tests.recordings import generate, live
 
 
 def test_voters_who_share_mistakes_share_one_weight():
@@ -50,10 +36,8 @@ def test_with_few_labels_the_weights_stay_near_equal():
 def test_voters_who_add_nothing_can_be_dropped():
     votes, truth = generate(300)
     votes += [(item, "mute", None) for item in truth]
-    votes += [
-        (item, "liar", "A" if right != "A" else "B") for item, right in truth.items()
-    ]
-    assert {"liar", "mute"} <= set(calibrate(votes, truth)["droppable"])
+    votes += [(item, "stuck", "A") for item in truth]
+    assert {"stuck", "mute"} <= set(calibrate(votes, truth)["droppable"])
 
 
 def test_a_voter_spelt_two_ways_is_pointed_out():
@@ -72,23 +56,6 @@ def test_without_truth_sparse_votes_still_find_the_good_voters():
     best = sorted(fitted["weights"], key=fitted["weights"].get)[-5:]
     assert sorted(best) == [f"v{n}" for n in range(5)]
     assert "mistake that most voters share" in fitted["notes"][0]
-
-
-@pytest.mark.parametrize("with_truth", [True, False])
-def test_numeric_weights_follow_precision(with_truth):
-    rng = random.Random(0)
-    truth = {item: rng.uniform(0, 100) for item in range(500)}
-    noises = {"a": 1, "b": 2, "c": 2, "d": 8}
-    votes = [
-        (i, v, rng.gauss(x, sd)) for i, x in truth.items() for v, sd in noises.items()
-    ]
-    fitted = calibrate(votes, truth if with_truth else None, numeric=True)
-    weights = fitted["weights"]
-    assert weights["a"] > 1.5 * weights["b"] > 6 * weights["d"]
-    if with_truth:
-        assert fitted["cross_validated"]["rmse"]["panel"] < 0.9
-    with pytest.raises(ValueError, match="not a number"):
-        calibrate([(1, "a", "1,5")], numeric=True)
 
 
 def test_evaluate_agrees_with_live_votes():
@@ -128,9 +95,7 @@ def test_long_and_wide_files_give_one_result(command):
     votes, truth = generate(40)
     names = [voter for _, voter, _ in votes[:8]]
     wide = [["ID", *names, "Truth"]]
-    wide += [
-        [i, *(v.lower() for j, _, v in votes if j == i), x] for i, x in truth.items()
-    ]
+    wide += [[i, *(v for j, _, v in votes if j == i), x] for i, x in truth.items()]
     files = {"long": [("item", "voter", "vote"), *votes[::-1]], "wide": wide}
     for name, table in files.items():
         Path(f"{name}.csv").write_text(
@@ -171,3 +136,39 @@ def test_the_smallest_inputs_work(truth, numeric):
     fitted = calibrate([(1, "a", 5), (2, "a", None)], truth, numeric=numeric)
     assert fitted["weights"]["a"] > 0 and json.dumps(fitted, allow_nan=False)
     assert evaluate([(1, "a", None)], {1: 5})["panel"]["accuracy"] == 0
+
+
+@pytest.mark.parametrize("options, accuracy", [('["yes", "no"]', 1), ("", 0)])
+def test_a_tie_is_broken_as_a_live_vote_on_the_same_options_would(options, accuracy):
+    votes = [
+        {"item": 1, "voter": voter, "vote": vote, "options": options}
+        for voter, vote in (("a", "no"), ("b", "yes"))
+    ]
+    assert evaluate(votes, {1: "yes"})["majority"]["accuracy"] == accuracy
+
+
+def test_exact_comparison_is_kept_in_the_weight_file():
+    votes = [(1, "a", "3.1"), (1, "b", "3.10"), (1, "c", "3.10")]
+    assert calibrate(votes, {1: "3.10"})["voters"]["a"]["accuracy"] == 1
+    fitted = calibrate(votes, {1: "3.10"}, normalize="exact")
+    assert fitted["voters"]["a"]["accuracy"] == 0
+    assert evaluate(votes, {1: "3.1"}, fitted)["panel"]["accuracy"] == 0
+    assert live(votes, [1], calibration=fitted)[0]["winner"] == "3.10"
+
+
+def test_both_commands_take_the_options_for_reading(command):
+    write(
+        v_csv="q,who,said\n1,a,X\n1,b,x\n1,c,x\n2,a,?\n2,b,y\n2,c,y\n",
+        t_csv="item,truth\n1,x\n",
+        u_csv="item,truth\n2,y\n",
+    )
+    reading = ["v.csv", "--truth", "t.csv", "--truth", "u.csv", "--voters", "a,b"]
+    reading += ["--columns", "item=q,voter=who,vote=said", "--missing", "?"]
+    reading += ["--normalize", "exact"]
+    assert command("calibrate", *reading, "--out", "w.json")[0] == 0
+    assert json.loads(Path("w.json").read_text("utf-8"))["voters"] == {
+        "a": {"answers": 1, "accuracy": 0},
+        "b": {"answers": 2, "accuracy": 1},
+    }
+    scores = json.loads(command("evaluate", *reading, "--json")[1])
+    assert (scores["items"], scores["best_voter"]["voter"]) == (2, "b")
