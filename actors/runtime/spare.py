@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import contextlib
+import inspect
 import os
 import selectors
 import threading
@@ -19,6 +20,13 @@ def _new_loop() -> asyncio.AbstractEventLoop:
     # A forked child shares an epoll or kqueue with its parent, and would take the
     # parent's sockets out of it as it let go of its copy. poll() keeps nothing shared.
     return asyncio.SelectorEventLoop(selectors.PollSelector())
+
+
+async def _close_clients() -> None:
+    """Close the running loop's generators, and wait for those that were already closing."""
+    await asyncio.get_running_loop().shutdown_asyncgens()
+    closing = (t for t in asyncio.all_tasks() if not inspect.iscoroutine(t.get_coro()))
+    await asyncio.gather(*closing, return_exceptions=True)
 
 
 class _SpareLoop:
@@ -67,7 +75,7 @@ class _SpareLoop:
         with self._lock:
             if not (loop := self.loop):
                 return
-            closing = asyncio.wait_for(loop.shutdown_asyncgens(), 1)
+            closing = asyncio.wait_for(_close_clients(), 1)
             if not self._running:  # and Python 3.12 starts no thread at exit
                 with contextlib.suppress(TimeoutError):
                     loop.run_until_complete(closing)
