@@ -86,9 +86,17 @@ class Asker:
         raise NoVote("timeout", f"no answer in {seconds:g} s")
 
     def _answered(self, call: Call, answer: Any) -> Vote:
-        if not isinstance(answer, Ballot):
+        if not isinstance(answer, (Ballot, Vote)):
             return Vote(call.vote_id, call.round, self._agent_id, vote=answer)
         usage = priced(answer.usage, self.agent)
+        if isinstance(answer, Vote):
+            return replace(
+                answer,
+                vote_id=call.vote_id,
+                round=call.round,
+                agent_id=self._agent_id,
+                usage=usage,
+            )
         return Vote(
             vote_id=call.vote_id,
             round=call.round,
@@ -97,7 +105,6 @@ class Asker:
             reason=answer.reason or "",
             tokens=answer.tokens or (usage.tokens if usage else 0),
             usage=usage,
-            signature=answer.signature,
         )
 
     def _failed(self, call: Call, error: BaseException) -> Vote:
@@ -115,7 +122,6 @@ class Asker:
             tokens=error.tokens or (usage.tokens if usage else 0),
             usage=usage,
             reply=error.reply,
-            signature=error.signature,
             down=isinstance(error, Outage),
         )
 

@@ -25,11 +25,10 @@ class NoVote(Exception):
         *,
         usage: Usage | None = None,
         reply: str = "",
-        signature: str = "",
     ) -> None:
         super().__init__(detail)
         self.cause, self.detail, self.reply = cause, detail, reply
-        self.tokens, self.usage, self.signature = tokens, usage, signature
+        self.tokens, self.usage = tokens, usage
 
 
 class Outage(NoVote):

@@ -9,7 +9,7 @@ from msgspec import Struct
 from actors.pacing import Pace
 from actors.runtime.threads import call_anywhere
 from protocol.arithmetic import Weight, check_seconds, check_weight
-from protocol.messages import Call, Ending, StartVote, Usage
+from protocol.messages import Call, Ending, StartVote, Usage, Vote
 from protocol.roster import check_agent_id
 
 
@@ -20,7 +20,6 @@ class Ballot(Struct, frozen=True):
     reason: str = ""
     tokens: int = 0
     usage: Usage | None = None
-    signature: str = ""  # of the agent that gave it, if that is another process's
 
 
 class Price(NamedTuple):
@@ -104,7 +103,10 @@ class Agent:
         return self._vote_by_responding(options)
 
     async def respond(self, call: Call) -> Any:
-        """Answer as ``vote`` does, knowing the question and the last round."""
+        """Answer as ``vote`` does, knowing the question and the last round.
+
+        An agent that stands in for another may return that one's ``Vote``.
+        """
         return await call_anywhere(self.vote, list(call.options))
 
     def on_ending(self, ending: Ending) -> None:
@@ -145,6 +147,8 @@ def is_inherited(method: object, function: object) -> bool:
 
 
 def _choice(answer: Any) -> Any:
+    if isinstance(answer, Vote):
+        return answer.vote
     return answer.choice if isinstance(answer, Ballot) else answer
 
 

@@ -9,7 +9,9 @@ from functools import partial
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
-from actors.agents.base import Agent, Ballot
+from msgspec.structs import replace
+
+from actors.agents.base import Agent
 from actors.agents.function import CALLABLE_TIMEOUT
 from actors.failures import NoVote, Outage
 from actors.remote import wire
@@ -17,6 +19,7 @@ from actors.remote.broker import check_url
 from actors.remote.caller import Caller, open_caller
 from actors.runtime.per_loop import PerLoop
 from actors.runtime.spare import spare
+from actors.secrets import redact
 from protocol.arithmetic import Weight
 from protocol.messages import Call, Ending, Vote
 
@@ -70,26 +73,16 @@ class RemoteAgent(Agent):
 
     def untimed(self) -> Self:
         twin = copy.copy(self)
-        twin.timeout, twin._patience = (
-            math.inf,
-            CALLABLE_TIMEOUT,
-        )  # pylint: disable=protected-access
+        twin.timeout = math.inf
+        twin._patience = CALLABLE_TIMEOUT  # pylint: disable=protected-access
         return twin
 
-    async def respond(self, call: Call) -> Ballot:
+    async def respond(self, call: Call) -> Vote:
         vote = _vote_in(await asyncio.wrap_future(spare.submit(self._ask(call))), call)
-        signature = "" if self.signature else _SIGNED + vote.signature
-        if not vote.cause:
-            return Ballot(vote.vote, vote.reason, vote.tokens, vote.usage, signature)
-        if vote.down:
-            raise Outage(vote.detail, usage=vote.usage)
-        raise NoVote(
-            vote.cause,
-            vote.detail,
-            vote.tokens,
-            usage=vote.usage,
-            reply=vote.reply,
-            signature=signature,
+        return replace(
+            vote,
+            detail=redact(vote.detail),
+            signature="" if self.signature else _SIGNED + vote.signature,
         )
 
     def on_ending(self, ending: Ending) -> None:
