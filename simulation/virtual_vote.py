@@ -38,8 +38,10 @@ class VirtualVote:
     ) -> None:
         self._machine, self._agents = machine, agents
         self._network, self._clock = network, network.clock
-        strict = machine.rules.strict
-        self._askers = {name: Asker(agent, strict) for name, agent in agents.items()}
+        self._askers: dict[str, Asker] = {}
+        self._seconds: dict[str, float] = {}
+        for name, agent in agents.items():
+            self._askers[name], self._seconds[name] = Asker.under(machine.rules, agent)
         self._work: dict[str, _Work] = {}
         self._deadlines_ahead = self._aimless_ticks = 0
         self._ended_at = 0.0
@@ -66,7 +68,7 @@ class VirtualVote:
         return Run(machine, network.lines, self._ended_at, truth)
 
     def _run_on_a_loop(self) -> None:
-        longest = max(map(self._deadline, self._agents))
+        longest = max(self._seconds.values())
         loop = VirtualLoop(self._clock, min(max(longest, _MIN_PATIENCE), _MAX_PATIENCE))
         # A rate limit remembers times, and those of another clock mean nothing here.
         paces = [(agent, agent.pace) for agent in self._agents.values() if agent.pace]
@@ -136,17 +138,14 @@ class VirtualVote:
         if send := self._machine.receive(vote):
             self._send(send)
 
-    def _deadline(self, name: str) -> float:
-        return self._agents[name].timeout or self._machine.rules.seconds
-
     def _keeps_own_time(self, name: str) -> bool:
-        agent = self._agents[name]
+        agent = self._askers[name].agent
         return bool(agent.keeps_time or agent.pace)
 
     def _set_deadlines(self, number: int, agent_ids: Sequence[str]) -> None:
         groups: dict[float, list[str]] = {}
         for name in agent_ids:
-            groups.setdefault(self._deadline(name), []).append(name)
+            groups.setdefault(self._seconds[name], []).append(name)
         groups.pop(math.inf, None)
         for seconds, group in groups.items():
             self._deadlines_ahead += 1
@@ -183,7 +182,7 @@ class VirtualVote:
 
     async def _ask(self, name: str, call: Call) -> None:
         keeps_own_time = self._keeps_own_time(name)
-        seconds = self._deadline(name) if keeps_own_time else math.inf
+        seconds = self._seconds[name] if keeps_own_time else math.inf
         try:
             vote = await self._askers[name].ask(call, seconds)
         except (asyncio.CancelledError, GeneratorExit):
