@@ -1,45 +1,40 @@
-"""A sweep's plan: a grid of scenarios times repeats, with its runs numbered from 0."""
+"""A sweep's plan: a grid of parameters times repeats, with its runs numbered from 0."""
 
+import inspect
 import math
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping
+from functools import partial
+from numbers import Number
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from simulation.rules_table import RULE_KEYS
 from simulation.scenario import Scenario
-from simulation.schema import Strict, check_placed, validate, within
-
-Row = tuple[Any, ...]
+from simulation.schema import Strict, check_placed, suggest, validate, within
 
 MAX_RUNS = 100_000_000
 MAX_CELLS = 100_000
-_OUTCOMES = (
-    "status",
-    "winner",
-    "truth",
-    "correct",
-    "rounds",
-    "support",
-    "calls",
-    "seconds",
-)
+_SEEDS = 2**32  # numpy's older generators take no more
 
 
 class Plan(Strict):
-    """A sweep file. In ``grid``, a list is varied and any other value is fixed."""
+    """A sweep file. In ``grid``, a list is varied and any other value is fixed.
 
+    ``model(seed, **parameters)`` makes one run. Without it, each cell is a ``Scenario``.
+    """
+
+    model: Callable[..., Any] | None = None
     repeats: Annotated[int, Field(ge=1)] = 100
     seed: Annotated[int, Field(ge=0)] = 0
     grid: dict[str, Any] = {}
 
     def axes(self) -> dict[str, list[Any]]:
         """Return each parameter's values."""
-        return {n: v if isinstance(v, list) else [v] for n, v in self.grid.items()}
+        return {name: _values(given) for name, given in self.grid.items()}
 
     def cells(self) -> int:
-        """Return how many scenarios there are."""
+        """Return how many combinations of values there are."""
         return math.prod(map(len, self.axes().values()))
 
     def runs(self) -> int:
@@ -58,64 +53,79 @@ class Plan(Strict):
             chosen[name] = values[place]
         return dict(reversed(chosen.items()))
 
-    def scenario(self, cell: int) -> Scenario:
-        """Return one cell's scenario."""
-        return validate(Scenario, self.parameters(cell))
+    def runner(self, cell: int) -> Callable[[int], Any]:
+        """Return the function from a seed to one run of this cell."""
+        if self.model:
+            return partial(self.model, **self.parameters(cell))
+        return validate(Scenario, self.parameters(cell)).run
 
     def seed_of(self, run: int) -> int:
-        """Return the seed of one run, which no run under another sweep seed has."""
-        return self.seed * MAX_RUNS + run
+        """Return a run's seed. Every cell has the same seeds, so their runs are paired."""
+        return (self.seed * MAX_RUNS + run % self.repeats) % _SEEDS
 
-    def columns(self) -> list[str]:
-        """Return the names of a row's cells."""
-        return ["run", "seed", *self.grid, *_OUTCOMES]
+    def describe(self, run: int) -> str:
+        """Name a run by all that it takes to repeat it."""
+        values = self.parameters(run // self.repeats).items()
+        settings = "".join(f", {name} = {label(value)}" for name, value in values)
+        return f"run {run} (seed {self.seed_of(run)}{settings})"
+
+
+def label(value: Any) -> Any:
+    """Return a parameter's value for a row or a legend: never with an address in it."""
+    if isinstance(value, (str, Number, list, tuple, Mapping)) or value is None:
+        return value
+    text = str(value)
+    is_named = " at 0x" in text or isinstance(value, type)
+    return getattr(value, "__name__", type(value).__name__) if is_named else text
 
 
 def check_plan(data: dict[str, Any], place: str) -> Plan:
     """Return a sweep file's content as a plan, with every cell checked."""
     with within(place):
-        check_placed(data.keys() & {*Scenario.model_fields, *RULE_KEYS}, "grid")
+        model = data.get("model")
+        names = _keywords(model) if model else {*Scenario.model_fields, *RULE_KEYS}
+        check_placed(data.keys() & names - Plan.model_fields.keys(), "grid")
         plan = validate(Plan, data)
         if plan.cells() > MAX_CELLS or plan.runs() > MAX_RUNS:
             raise ValueError(
                 f"the limits are {MAX_CELLS:,} cells and {MAX_RUNS:,} runs"
             )
         with within("grid"):
-            for name, values in plan.axes().items():
-                if not values:
-                    raise ValueError(f"{name}: the list is empty; give it a value")
-            for cell in range(plan.cells()):
-                plan.scenario(cell)
+            _check_grid(plan)
     return plan
 
 
-def run_rows(plan: Plan, runs: range) -> tuple[list[Row], dict[int, Counter[str]]]:
-    """Return some runs' rows, and their sums by cell."""
-    rows: list[Row] = []
-    sums = {}
-    for cell in range(runs[0] // plan.repeats, runs[-1] // plan.repeats + 1):
-        first = cell * plan.repeats
-        numbers = range(max(first, runs.start), min(first + plan.repeats, runs.stop))
-        sums[cell] = _sum_up(Counter(_run_cell(plan, cell, numbers, rows)))
-    return rows, sums
+def _check_grid(plan: Plan) -> None:
+    for name, values in plan.axes().items():
+        if name in ("model", "repeats", "seed") and name not in _keywords(plan.model):
+            raise ValueError(f"{name}: put it above the [grid] line")
+        if name in ("run", "seed"):
+            raise ValueError(f"{name}: the rows have a column of that name; rename it")
+        if not values:
+            raise ValueError(f"{name}: the list is empty; give it a value")
+    if not plan.model:
+        for cell in range(plan.cells()):
+            plan.runner(cell)
+        return
+    signature, known = inspect.signature(plan.model), _keywords(plan.model)
+    if not any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values()):
+        for name in sorted(plan.grid.keys() - known):
+            fix = suggest(name, sorted(known)) if known else "it takes only a seed"
+            raise ValueError(f"{name}: the model has no such parameter; {fix}")
+    with within("model(seed, **parameters)"):
+        signature.bind(0, **plan.grid)
 
 
-def _run_cell(
-    plan: Plan, cell: int, numbers: range, rows: list[Row]
-) -> Iterator[tuple[str, bool, bool, int]]:
-    scenario, values = plan.scenario(cell), plan.parameters(cell).values()
-    for number, seed in enumerate(map(plan.seed_of, numbers), numbers.start):
-        run = scenario.run(seed)
-        correct = run.winner == run.truth
-        row = number, seed, *values, run.status, run.winner, run.truth, int(correct)
-        rows.append((*row, run.rounds, run.support, run.calls, run.seconds))
-        yield run.status, correct, run.consensus, run.rounds
+def _keywords(model: Any) -> set[str]:
+    """Return the names of a model's parameters, after its seed."""
+    parameters = inspect.signature(model).parameters.values() if callable(model) else ()
+    return {p.name for p in list(parameters)[1:] if p.kind is not p.VAR_KEYWORD}
 
 
-def _sum_up(outcomes: Counter[tuple[str, bool, bool, int]]) -> Counter[str]:
-    total: Counter[str] = Counter()
-    for (status, correct, consensus, rounds), times in outcomes.items():
-        each = {"runs": 1, status: 1, "accuracy": correct, "consensus": consensus}
-        each |= {"rounds": rounds, "rounds_squared": rounds * rounds}
-        total.update({name: value * times for name, value in each.items()})
-    return total
+def _values(given: Any) -> list[Any]:
+    if isinstance(given, list):
+        return given
+    if isinstance(given, range):
+        return list(given)
+    # As from numpy's linspace.
+    return given.tolist() if getattr(given, "ndim", None) == 1 else [given]

@@ -3,6 +3,7 @@
 # Dask and matplotlib are extras, and slow to load.
 # pylint: disable=import-outside-toplevel
 
+import logging
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from functools import partial
@@ -18,19 +19,20 @@ from consensus.files.disk import check_outputs
 from consensus.files.sweep_file import read_plan, sweep
 from protocol.messages import MESSAGE_TYPES, Call, Message, Result, Vote
 from protocol.results import explain
-from simulation.grid import Plan
-from simulation.sweep import SHARES
+from simulation.grid import Plan, label
+from simulation.measures import Cell, failure, measures_of, read_outcome, shares_among
+from simulation.run import Run
 
 
-def run_sweep(
-    file: Path,
-    out: Path | None,
-    jobs: int | None,
-    scheduler: str | None,
-    plot: Path | None,
-    row: int | None,
+def sweep_command(
+    file: Annotated[Path, Argument(metavar="SWEEP.toml")],
+    out: Annotated[Path | None, Option(help="One row for each run.")] = None,
+    jobs: Annotated[int | None, Option(min=1, max=256, help="Local processes.")] = None,
+    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
+    plot: Annotated[Path | None, Option(help="Draw the summary here.")] = None,
+    row: Annotated[int | None, Option(help="Repeat this one run, and show it.")] = None,
 ) -> None:
-    """Run the sweep and print its summary; with ``row``, print that run's transcript."""
+    """Run your model, or a built-in scenario, over a grid of parameters."""
     plan = read_plan(file)
     if row is not None:
         _show_run(plan, row)
@@ -50,11 +52,10 @@ def run_sweep(
         meter = stack.enter_context(progress())
         advance = partial(meter.advance, meter.add_task("", total=total))
         cells = sweep(plan, out, jobs=jobs, executor=executor, progress=advance)
+    _show_summary(plan.varied(), cells)
+    say(f"{total:,} runs, with 95% intervals. The rows are in {out}.")
     if plot:
         plots.plot_sweep(plot, plan, cells)
-    varied = plan.varied()
-    show_table([*varied, *SHARES, "rounds"], (_cells(cell, varied) for cell in cells))
-    say(f"{total:,} runs, with 95% intervals. The rows are in {out}.")
 
 
 def _cluster(scheduler: str, stack: ExitStack) -> Executor:
@@ -63,38 +64,61 @@ def _cluster(scheduler: str, stack: ExitStack) -> Executor:
     with needs_extra("cluster"):
         from distributed import Client
 
+    # Dask logs pages about a lost scheduler, of which our one line tells.
+    logging.disable(logging.CRITICAL)
+    stack.callback(logging.disable, logging.NOTSET)
     connect: Any = Client
     client = stack.enter_context(connect(scheduler, timeout=10, set_as_default=False))
     executor: Executor = client.get_executor(pure=False)
     return executor
 
 
-def _cells(cell: dict[str, Any], varied: list[str]) -> list[object]:
-    rounds, (low, high) = cell["rounds"].values()
-    return [
-        *(cell["parameters"][name] for name in varied),
-        *(with_interval(*cell[name].values()) for name in SHARES),
-        f"{rounds:.2f} ({low:.2f} to {high:.2f})",
-    ]
+def _show_summary(varied: list[str], cells: list[Cell]) -> None:
+    measures = measures_of(cells)
+    shares = shares_among(measures)
+
+    def show(cell: Cell, name: str) -> str:
+        if name not in cell or cell[name]["mean"] is None:
+            return ""
+        mean, (low, high) = cell[name]["mean"], cell[name]["interval"]
+        if name in shares:
+            return with_interval(mean, (low, high))
+        digits = ".2f" if shares else ".4g"
+        return f"{mean:{digits}} ({low:{digits}} to {high:{digits}})"
+
+    show_table(
+        [*varied, *measures],
+        (
+            [label(cell["parameters"][name]) for name in varied]
+            + [show(cell, name) for name in measures]
+            for cell in cells
+        ),
+    )
 
 
 def _show_run(plan: Plan, number: int) -> None:
     total = plan.runs()
     if not 0 <= number < total:
         raise ValueError(f"--row must be a run's number, from 0 to {total - 1}")
-    cell = number // plan.repeats
-    run = plan.scenario(cell).run(plan.seed_of(number))
-    settings = "".join(
-        f", {name} = {value}" for name, value in plan.parameters(cell).items()
-    )
-    say(f"Run {number}{settings}. The right option is {run.truth}.", "bold")
+    try:
+        outcome = plan.runner(number // plan.repeats)(plan.seed_of(number))
+        _, measures = read_outcome(outcome)
+    except Exception as error:  # whatever the user's model does
+        raise failure(plan, number, error) from error
+    say(f"This is {plan.describe(number)}.", "bold")
+    if isinstance(outcome, Run):
+        _show_vote(outcome)
+    else:
+        show_table(["Measure", "Value"], measures.items())
+
+
+def _show_vote(run: Run) -> None:
+    if run.truth is not None:
+        say(f"The right option is {run.truth}.")
     say(f"Weights: {show_tallies(run.weights)}")
     show_table(
         ["Seconds", "To", "Fate", "Message"],
-        (
-            [f"{time:.3f}", to, fate, _line(message)]
-            for time, to, fate, message in run.transcript
-        ),
+        ([f"{d.time:.3f}", d.to, d.fate, _line(d.message)] for d in run.transcript),
     )
     say(explain(run.result), "bold")
 
@@ -109,15 +133,3 @@ def _line(message: Message) -> str:
     else:
         text = f"{message.winner}" if isinstance(message, Result) else message.reason
     return f"{MESSAGE_TYPES[type(message)]} {text}"
-
-
-def sweep_command(
-    file: Annotated[Path, Argument(metavar="SWEEP.toml")],
-    out: Annotated[Path | None, Option(help="One row for each run.")] = None,
-    jobs: Annotated[int | None, Option(min=1, max=256, help="Local processes.")] = None,
-    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
-    plot: Annotated[Path | None, Option(help="Draw the summary here.")] = None,
-    row: Annotated[int | None, Option(help="Show this one run's transcript.")] = None,
-) -> None:
-    """Simulate a grid of scenarios."""
-    run_sweep(file, out, jobs, scheduler, plot, row)

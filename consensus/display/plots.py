@@ -2,19 +2,23 @@
 
 import math
 from collections import defaultdict
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from actors.failures import needs_extra
-from simulation.grid import Plan
+from simulation.grid import Plan, label
+from simulation.measures import Cell, measures_of, shares_among
 
 with needs_extra("plot"):
+    from matplotlib import rc_context
     from matplotlib.axes import Axes
     from matplotlib.backend_bases import FigureCanvasBase
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
 
 MAX_LINES = 30
+_LINES_IN_A_COLUMN = 15
 _TITLES = {
     "accuracy": "Accuracy",
     "consensus": "Consensus",
@@ -37,39 +41,64 @@ def _by_length(plan: Plan) -> list[str]:
     return sorted(plan.varied(), key=lambda name: -len(plan.axes()[name]))
 
 
-def plot_sweep(path: Path, plan: Plan, cells: list[dict[str, Any]]) -> None:
+def plot_sweep(path: Path, plan: Plan, cells: list[Cell]) -> None:
     """Draw each measure with its 95% interval."""
     across, *others = _by_length(plan) or [""]
     lines = defaultdict(list)
     for cell in cells:
-        lines[", ".join(f"{n} = {cell['parameters'][n]}" for n in others)].append(cell)
-    figure = Figure(figsize=(12, 7), layout="constrained")
-    *panels, key = figure.subplots(2, 3).flat
-    for panel, (measure, title) in zip(panels, _TITLES.items()):
-        for number, (label, line) in enumerate(lines.items()):
-            points = [(c["parameters"].get(across, ""), c[measure]) for c in line]
-            _draw_line(panel, points, number, label)
-        panel.set(title=title, xlabel=across)
-        panel.grid(alpha=0.25)
-        panel.spines[["top", "right"]].set_visible(False)
-        if measure != "rounds":
-            panel.yaxis.set_major_formatter(PercentFormatter(1))
+        values = cell["parameters"]
+        lines[", ".join(f"{n} = {label(values[n])}" for n in others)].append(cell)
+    measures = measures_of(cells)
+    shares = shares_among(measures)
+    # A user's names are text, even with a dollar sign in them.
+    with rc_context({"text.parse_math": False}):
+        figure, panels, key = _lay_out(len(measures))
+        for panel, measure in zip(panels, measures):
+            for number, (name, line) in enumerate(lines.items()):
+                _draw_line(panel, _points(line, across, measure), number, name)
+            panel.set(title=_TITLES[measure] if shares else measure, xlabel=across)
+            panel.grid(alpha=0.25)
+            panel.spines[["top", "right"]].set_visible(False)
+            if measure in shares:
+                panel.yaxis.set_major_formatter(PercentFormatter(1))
+        note = f"{plan.repeats:,} runs a point, with 95% intervals"
+        handles = panels[0].get_lines() if others else []
+        columns = math.ceil(len(lines) / _LINES_IN_A_COLUMN)
+        key.legend(
+            handles=handles, title=note, loc="center", frameon=False, ncols=columns
+        )
+        figure.savefig(path, dpi=120)
+
+
+def _lay_out(measures: int) -> tuple[Figure, list[Axes], Axes]:
+    """Return a figure with a panel for each measure, and one for the key."""
+    columns = 2 if measures in (1, 3) else 3
+    rows = math.ceil((measures + 1) / columns)
+    figure = Figure(figsize=(4 * columns, 3.5 * rows), layout="constrained")
+    *panels, key = (
+        figure.add_subplot(rows, columns, n + 1) for n in range(measures + 1)
+    )
     key.axis("off")
-    note = f"{cells[0]['runs']:,} runs a point, with 95% intervals"
-    handles, labels = panels[0].get_legend_handles_labels()
-    key.legend(handles, labels, title=note, loc="center", frameon=False)
-    figure.savefig(path, dpi=120)
+    return figure, panels, key
+
+
+def _points(line: list[Cell], across: str, measure: str) -> list[tuple[Any, Any]]:
+    """Return the x and the figures of each cell that has this measure."""
+    xs = [cell["parameters"].get(across, "") for cell in line]
+    is_scale = all(isinstance(x, Real) and not isinstance(x, bool) for x in xs)
+    points = [
+        (float(x) if is_scale else str(label(x)), cell[measure])
+        for x, cell in zip(xs, line)
+        if cell.get(measure, {}).get("interval")
+    ]
+    return sorted(points, key=lambda point: point[0]) if is_scale else points
 
 
 def _draw_line(
-    panel: Axes, points: list[tuple[Any, Any]], number: int, label: str
+    panel: Axes, points: list[tuple[Any, Any]], number: int, name: str
 ) -> None:
-    if any(isinstance(x, (str, bool)) for x, _ in points):
-        points = [(str(x), figures) for x, figures in points]
-    else:
-        points.sort(key=lambda point: point[0])
     xs, colour = [x for x, _ in points], f"C{number % 10}"
     style = "o" + ("-", "--", ":")[number // 10]
-    panel.plot(xs, [y["mean"] for _, y in points], style, c=colour, ms=4, label=label)
-    lows, highs = zip(*(y["interval"] for _, y in points))
+    panel.plot(xs, [y["mean"] for _, y in points], style, c=colour, ms=4, label=name)
+    lows, highs = ([y["interval"][end] for _, y in points] for end in (0, 1))
     panel.vlines(xs, lows, highs, colour, alpha=0.6)
