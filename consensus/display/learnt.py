@@ -5,55 +5,47 @@ from typing import Any
 
 from consensus.display.frontier import point_name, show_cost
 from consensus.display.terminal import say, show_table, with_interval
-
-_MAX_NAMED = 20
+from consensus.learning.sentences import listed
 
 
 def show_calibration(fitted: Mapping[str, Any], has_truth: bool) -> None:
     """Print the voters, the frontier, the plan and the cautions."""
-    measure, style = ("rmse", ".4g") if fitted["numeric"] else ("accuracy", ".1%")
-    title = "RMSE" if fitted["numeric"] else "accuracy"
+    if fitted["numeric"]:
+        measure, title, style = "rmse", "RMSE", ".4g"
+    else:
+        measure, style = "accuracy", ".1%"
+        title = "Accuracy" if has_truth else "Estimated accuracy"
     rows, weights = [], fitted["weights"]
     for voter in sorted(fitted["voters"], key=weights.get, reverse=True):
         record = fitted["voters"][voter]
         figure = "-" if record[measure] is None else f"{record[measure]:{style}}"
         rows.append([voter, record["answers"], figure, weights[voter]])
-    heading = "Accuracy" if has_truth else "Estimated accuracy"
-    show_table(
-        ["Voter", "Answers", "RMSE" if fitted["numeric"] else heading, "Weight"],
-        rows,
-    )
+    show_table(["Voter", "Answers", title, "Weight"], rows)
     say()
+    _show_plan(fitted)
+    if scores := fitted["cross_validated"]:
+        each = ", ".join(f"{who} {x:{style}}" for who, x in scores[measure].items())
+        say(f"Cross-validated {measure} on {scores['items']:,} items: {each}.")
+    for remark in remarks(fitted):
+        say(remark, "yellow")
+
+
+def _show_plan(fitted: Mapping[str, Any]) -> None:
     if fitted["frontier"]:
-        show_table(
-            [
-                "Cross-validated",
-                "Cost" if fitted["costs"] else "Calls",
-                "Accuracy (95%)",
-            ],
-            (
-                [point_name(point), show_cost(point["mean_cost"]), _accuracy(point)]
-                for point in fitted["frontier"]
-            ),
-        )
+        rows = [
+            [point_name(point), show_cost(point["mean_cost"]), _accuracy(point)]
+            for point in fitted["frontier"]
+        ]
+        unit = "Cost" if fitted["costs"] else "Calls"
+        show_table(["Cross-validated", unit, "Accuracy (95%)"], rows)
         say()
     if fitted["description"]:
         say(f"The plan, at a mean cost of {show_cost(fitted['mean_cost'])} an item:")
         for sentence in fitted["description"]:
             say(f"  {sentence}")
         say()
-    if droppable := fitted["droppable"]:
-        more = f" and {len(droppable) - _MAX_NAMED:,} more" * (
-            len(droppable) > _MAX_NAMED
-        )
-        say(
-            f"Never asked, so they can be dropped: {', '.join(droppable[:_MAX_NAMED])}{more}."
-        )
-    if scores := fitted["cross_validated"]:
-        each = ", ".join(f"{who} {x:{style}}" for who, x in scores[measure].items())
-        say(f"Cross-validated {title} on {scores['items']:,} items: {each}.")
-    for remark in remarks(fitted):
-        say(remark, "yellow")
+    if fitted["droppable"]:
+        say(f"Not needed, and can be dropped: {listed(fitted['droppable'], 'and')}.")
 
 
 def remarks(fitted: Mapping[str, Any]) -> list[str]:

@@ -30,7 +30,7 @@ from protocol.calibration.plan import checksum_of
 _STEPS = FOLDS + 3  # reading, the model, the plan, and each fold
 
 
-def calibrate(  # pylint: disable=too-many-arguments
+def calibrate(  # pylint: disable=too-many-arguments,too-many-locals
     votes: VotesSource,
     truth: TruthSource | None = None,
     *,
@@ -63,12 +63,13 @@ def calibrate(  # pylint: disable=too-many-arguments
         normalize=check_normalize(normalize),
         numeric=numeric,
     )
-    if (prices := recorded_costs(recording) if prices is None else prices) is not None:
-        unpriced = dict.fromkeys(set(recording.voters) - prices.keys(), 0.0)
+    unpriced: dict[str, float] = {}
+    if prices is None:
+        prices = recorded_costs(recording)
+    if prices is not None:
+        unpriced = {voter: 0.0 for voter in recording.voters if voter not in prices}
         recording = only_priced(recording, prices)
         prices = {voter: prices[voter] for voter in recording.voters}
-    else:
-        unpriced = {}
     if (recording.label == BLANK).all():
         raise ValueError("every vote is blank, so there is nothing to fit")
 
@@ -110,7 +111,7 @@ def _truth_notes(recording: Recording) -> list[str]:
     if (recording.truth == BLANK).all():
         return [
             "With no truth, everything is estimated from agreement (EM). That cannot see "
-            "a mistake that most voters share, so a confidence may be too high; even 30 "
+            "a mistake that most voters share, and so it is too sure of itself. Even 30 "
             "items with a truth are a better guide."
         ]
     if reviewed := int(recording.reviewed.sum()):

@@ -53,20 +53,10 @@ def evaluate(  # pylint: disable=too-many-arguments,too-many-locals
         raise ValueError("these weights are for labels; calibrate again with --numeric")
     numeric = numeric or bool(file.get("numeric"))
     normalize = check_normalize(normalize) or file.get("normalize")
-    try:
-        recording = read_recording(
-            votes,
-            truth,
-            columns=columns,
-            voters=voters,
-            missing=missing,
-            normalize=normalize,
-            numeric=numeric,
-        )
-    except ValueError as error:
-        if file.get("numeric") and "not a number" in str(error):
-            raise ValueError(f"these weights are for ratings, but {error}") from None
-        raise
+    reading = {"columns": columns, "voters": voters, "missing": missing}
+    recording = _read(
+        file, votes, truth, numeric=numeric, normalize=normalize, **reading
+    )
     _check_signatures(recording, file)
     if file.get("costs"):
         recording = only_priced(recording, file["costs"])
@@ -110,6 +100,18 @@ def _load(weights: AnyPath | Mapping[str, Any] | None) -> dict[str, Any]:
     if isinstance(weights, Mapping) and isinstance(weights.get("weights"), Mapping):
         return check_weight_file(weights, "weights")
     return check_weight_file({"format": FORMAT, "weights": weights}, "weights")
+
+
+def _read(
+    file: Mapping[str, Any], votes: VotesSource, truth: TruthSource, **reading: Any
+) -> Recording:
+    """Read the votes. If they must be numbers for the weights' sake, an error says so."""
+    try:
+        return read_recording(votes, truth, **reading)
+    except ValueError as error:
+        if file.get("numeric") and "not a number" in str(error):
+            raise ValueError(f"these weights are for ratings, but {error}") from None
+        raise
 
 
 def _check_signatures(recording: Recording, file: Mapping[str, Any]) -> None:

@@ -76,7 +76,7 @@ def _condition(plan: LabelPlan, cases: list[Answers], stops: set[Answers]) -> st
         enough = {case[0] for case in stops}
         others = {case[0] for case in cases if most[case] == asked} - enough
         fewer = min(enough, others, key=len)
-        labels = _listed(sorted(f'"{label}"' for label in fewer), "or")
+        labels = listed(sorted(f'"{label}"' for label in fewer), "or")
         labels = labels if fewer is enough else f"anything but {labels}"
         return f"it says {labels}" if asked == 1 else f"they agree on {labels}"
     return ""
@@ -105,10 +105,11 @@ def _reserves(plan: Plan) -> list[str]:
 
 
 def _ask(voters: Sequence[str], after: int) -> str:
-    return f"{'Otherwise ask' if after else 'Ask'} {_listed(voters, 'and')}"
+    return f"{'Otherwise ask' if after else 'Ask'} {listed(voters, 'and')}"
 
 
-def _listed(names: Sequence[str], joint: str) -> str:
+def listed(names: Sequence[str], joint: str) -> str:
+    """Return "a, b and c". Of a long list, only the first few are named."""
     if len(names) > _MAX_NAMED + 1:
         names = [*names[:_MAX_NAMED], f"{len(names) - _MAX_NAMED:,} more"]
     return f" {joint} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -21,6 +21,7 @@ from protocol.roster import Roster
 class _Header(msgspec.Struct):
     """The keys of a weight file that bear on a vote, beside its weights and its plan."""
 
+    format: Literal[1, 2] = 2
     numeric: bool | None = None
     normalize: Literal["exact"] | None = None
     signatures: dict[str, str] = {}

@@ -1,7 +1,7 @@
 """From the evidence for a winner to the chance that it is right."""
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit  # pylint: disable=no-name-in-module
 
 from consensus.learning.folds import Mask
 from consensus.learning.recording import Floats
@@ -19,9 +19,9 @@ def fit_logistic(evidence: Floats, right: Mask) -> Floats:
     prior = np.eye(columns.shape[1])[1]
 
     def loss(factors: Floats) -> tuple[float, list[Floats]]:
-        log_odds = columns @ factors
-        surprise = np.logaddexp(0, log_odds) - right * log_odds
-        return surprise.sum(), [(expit(log_odds) - right) @ columns]
+        odds = log_odds(factors, evidence)
+        surprise = np.logaddexp(0, odds) - right * odds
+        return surprise.sum(), [(expit(odds) - right) @ columns]
 
     return minimise(loss, Numbers(prior, 0.5, (columns**2).sum(0)))[0]
 

@@ -25,7 +25,8 @@ def export_plan(
     lineup, names = chosen.rehearsal.lineup, recording.voters
     model = lineup.model
     is_idle = (sheet.regulars & ~chosen.asked)[lineup.order]
-    order, idle = np.split(lineup.order, [len(np.trim_zeros(~is_idle, "b"))])
+    active = len(np.trim_zeros(~is_idle, "b"))
+    order, idle = lineup.order[:active], lineup.order[active:]
     reserves = np.concatenate([idle, lineup.reserves])
     weights, labels, bias, worth, other = model.weights, [], [], {}, None
     if isinstance(model, Weights):

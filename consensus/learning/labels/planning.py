@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import logit  # pylint: disable=no-name-in-module
 
 from consensus.learning.folds import Mask, sample
 from consensus.learning.goal import Goal

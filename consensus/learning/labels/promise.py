@@ -8,7 +8,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import bdtr
+from scipy.special import bdtr  # pylint: disable=no-name-in-module
 
 from consensus.learning.folds import Mask
 from consensus.learning.recording import Floats

@@ -143,7 +143,7 @@ def _number_answers(recording: Recording) -> tuple[Ints, Ints, int]:
     place = np.empty_like(item)
     place[np.lexsort((-votes, item))] = np.arange(len(item)) - item.searchsorted(item)
     room = max(2, min(_MAX_LABELS, _MAX_CELLS // len(recording.items)))
-    nobodys = min(int(place.max(initial=0)) + 1, room)
+    nobodys = min(int(np.max(place, initial=0)) + 1, room)
     slot = np.full_like(recording.label, BLANK)
     slot[cast] = np.where(place < room, place, BLANK)[pair]
     truth = np.where(recording.truth == BLANK, BLANK, nobodys)

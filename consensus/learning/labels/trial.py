@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit  # pylint: disable=no-name-in-module
 
 from consensus.learning.folds import Mask, deal_folds
 from consensus.learning.goal import Goal

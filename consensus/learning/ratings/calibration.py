@@ -7,7 +7,13 @@ import numpy as np
 
 from consensus.learning.folds import Mask, deal_folds, sample
 from consensus.learning.goal import Goal
-from consensus.learning.ratings.judges import Judges, Ratings, fences, fit_judges
+from consensus.learning.ratings.judges import (
+    FEWEST_TRUTHS,
+    Judges,
+    Ratings,
+    fences,
+    fit_judges,
+)
 from consensus.learning.ratings.scores import equal_weights, rmse
 from consensus.learning.recording import Floats, Recording
 from consensus.learning.replay import replay_plan
@@ -40,6 +46,10 @@ def calibrate_ratings(
     asked = {voter: round(plan.weights[voter], 4) for voter in plan.order}
     scores = _cross_validate(recording, ratings, fit)
     notes = []
+    if 0 < ratings.known.sum() < FEWEST_TRUTHS:
+        notes.append(
+            f"It takes {FEWEST_TRUTHS} truths to learn a scale; these were not used."
+        )
     if scores and scores["rmse"]["panel"] >= scores["rmse"]["a constant"]:
         notes.append(
             "The panel does no better than one constant rating for every item."
