@@ -107,11 +107,6 @@ def as_text_file(file: BinaryIO) -> io.TextIOWrapper:
     return io.TextIOWrapper(file, "utf-8", errors="backslashreplace", newline="")
 
 
-def open_for_writing(path: Path) -> TextIO:
-    """Open a text file that is written in place."""
-    return as_text_file(path.open("wb"))
-
-
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     """Write text whole or not at all: an earlier file stays until the new one is done."""

@@ -8,21 +8,17 @@ from consensus.files.tables.formats import (
     open_table,
     output_format,
 )
-from consensus.files.tables.released import TableWriter, clean, read_table
 from consensus.files.tables.table import Row, Table
 
 __all__ = [
     "Row",
     "Table",
     "TableSource",
-    "TableWriter",
     "Writer",
-    "clean",
     "create_table",
     "json_ready",
     "open_table",
     "output_format",
-    "read_table",
     "to_text",
     "trimmed",
 ]
