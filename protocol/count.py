@@ -37,11 +37,14 @@ class Count:
         self.units: dict[Choice, int] = {option: sums[option] for option in order}
         self.tied: tuple[Choice, ...] = ()
 
+    def failed(self) -> list[int]:
+        """Return the seats that met an error or a timeout."""
+        return [seat for seat, v in self.box.absent.items() if v.cause in MAY_PASS]
+
     def is_provisional(self) -> bool:
         """Say whether the agents that failed could have changed this round (rule 10)."""
         box, roster = self.box, self.votes.roster
-        failed = [seat for seat, vote in box.absent.items() if vote.cause in MAY_PASS]
-        if not failed:
+        if not (box.absent and (failed := self.failed())):
             return False
         if not self.quorum:
             return self._has_quorum(more=roster.weight_of(failed))

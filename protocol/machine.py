@@ -38,6 +38,10 @@ Ways out of a conflict
 Failures
     10. An error or a timeout is no opinion. If the agents that met one could have
         changed a round's quorum, winner or leaders, the result is *provisional*.
+        A *patient* vote then stops, to go on once the failure has passed. Its ledger
+        may have it stop rather than show agents tallies that a failure has changed.
+    11. A refusal stands: that agent is not asked again in the vote. If the others
+        cannot make a quorum, ABORT at once.
 """
 
 import math
@@ -79,6 +83,9 @@ _NO_DATA = FrozenDict()
 
 class Ledger(Protocol):
     """Where a vote's answers are kept from one run to the next."""
+
+    # True if a patient vote must not go on from any round that had a failure.
+    needs_whole_rounds: bool
 
     def recall(self, call: Call, agent_ids: Sequence[str]) -> Iterable[Vote]:
         """Return the VOTEs that these agents have already given on this call."""
@@ -141,6 +148,7 @@ class VoteMachine:  # pylint: disable=too-many-instance-attributes
         self.provisional = False
         self.support = 0  # the units of weight behind the winner
         self._confidence: float | None = None
+        self._refusals: dict[str, str] = {}  # the detail of each, by its agent
         self._objection = ""  # why the aggregator decided nothing in the last round
 
     def start(self) -> Send:
@@ -244,8 +252,12 @@ class VoteMachine:  # pylint: disable=too-many-instance-attributes
         while True:
             box = self._box
             if box.ask():
-                if self._ledger:
-                    self._recall(self._ledger)
+                if self._refusals:
+                    self._count_unasked(self._standing_refusals())
+                if self._ledger and box.pending:
+                    self._count_unasked(
+                        self._ledger.recall(box.call, tuple(box.pending))
+                    )
                 if box.pending:
                     self.calls += len(box.pending)
                     return tuple(box.pending), box.call
@@ -254,10 +266,14 @@ class VoteMachine:  # pylint: disable=too-many-instance-attributes
             else:
                 self._retry()
 
-    def _recall(self, ledger: Ledger) -> None:
-        box = self._box
-        for vote in ledger.recall(box.call, tuple(box.pending)):
-            if (counted := box.accept(vote)) and self._observer:
+    def _standing_refusals(self) -> Iterable[Vote]:
+        for name, detail in self._refusals.items():
+            yield Vote(self.vote_id, self.round, name, cause="refused", detail=detail)
+
+    def _count_unasked(self, votes: Iterable[Vote]) -> None:
+        """Count those of these VOTEs that are due, in place of asking their agents."""
+        for vote in votes:
+            if (counted := self._box.accept(vote)) and self._observer:
                 self._observer(self._event(counted))
 
     def _count(self) -> Count:
@@ -274,8 +290,18 @@ class VoteMachine:  # pylint: disable=too-many-instance-attributes
 
     def _close_round(self) -> Ending | None:
         count = self._count()
+        for vote in count.box.absent.values():
+            if vote.cause == "refused":
+                self._refusals[vote.agent_id] = vote.detail
         ending = self._judge(count)
         self.provisional |= count.is_provisional()
+        if (
+            not ending
+            and self._patient
+            and self._ledger
+            and self._ledger.needs_whole_rounds
+        ):
+            self.provisional |= bool(count.failed())
         if isinstance(ending, Result):
             self.support = self.rules.hooks.support(count.units, ending.winner)
             self._confidence = self.rules.hooks.confidence(count.votes, ending.winner)
@@ -308,7 +334,7 @@ class VoteMachine:  # pylint: disable=too-many-instance-attributes
         leaders = named or self.roster.leaders(count.units)
         if len(leaders) > 1:
             count.tied = tuple(self._form.in_order(leaders))
-        if self.round < rules.max_rounds:
+        if self.round < rules.max_rounds and (count.quorum or self._can_have_quorum()):
             return None
         if not count.quorum:
             return self._abort("no_quorum")
@@ -319,6 +345,11 @@ class VoteMachine:  # pylint: disable=too-many-instance-attributes
             self._objection = "the leaders are tied"
             return self._abort("no_consensus")
         return Result(self.vote_id, winner, "forced", self.round)
+
+    def _can_have_quorum(self) -> bool:
+        roster = self.roster
+        refused = roster.weight_of(roster.seats[name] for name in self._refusals)
+        return roster.total - refused >= roster.quorum
 
     def _retry(self) -> None:
         last, count = self._box.call, self.counts[-1]

@@ -39,6 +39,8 @@ class Entry:
     vote need not be held. ``finish`` stores a result, and returns the one that stands.
     """
 
+    needs_whole_rounds = False  # a live vote has gone on, and its later answers stand
+
     def __init__(
         self,
         file: JournalFile,

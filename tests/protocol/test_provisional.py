@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from consensus import NoVote, Rules, Vote
 from protocol.aggregators import AGGREGATORS
-from tests.kit import ABC, outcome, play
+from protocol.machine import VoteMachine, start_vote
+from tests.kit import ABC, causes, hold, outcome, play, scripted
 
 RANKINGS = [list(order) for size in (1, 2, 3) for order in permutations(ABC, size)]
 ANSWERS = {
@@ -76,3 +78,42 @@ def test_no_answer_of_those_who_failed_changes_a_firm_result(data, name, rounds)
     if not result["provisional"]:
         for said in product([*answers, "!abstain"], repeat=len(failed)):
             assert outcome(vote(said, "all")) == outcome(result)
+
+
+@pytest.mark.parametrize(
+    "patient, needs_whole_rounds, ending",
+    [
+        (True, True, ("aborted", None, 1)),
+        (True, False, ("forced", "A", 3)),
+        (False, True, ("forced", "A", 3)),
+    ],
+)
+def test_a_patient_vote_shows_no_tallies_that_lack_a_failed_agent(
+    patient, needs_whole_rounds, ending
+):
+    def answer(name, call):
+        return Vote("v", call.round, name, name, cause="error" if name == "D" else None)
+
+    rules = Rules()
+    ledger = SimpleNamespace(
+        recall=lambda *_: [],
+        record=lambda *_: None,
+        needs_whole_rounds=needs_whole_rounds,
+    )
+    roster = rules.seat({"A": 8, "B": 6, "C": 6, "D": 1})
+    call = start_vote(rules, "v", ABC, "")
+    machine = VoteMachine(rules, roster, call, ledger=ledger, patient=patient)
+    machine.play(answer)
+    assert outcome(machine.result()) == ending
+    assert machine.provisional == (ending[0] == "aborted")
+
+
+@pytest.mark.parametrize(
+    "weight, ending", [(1, ("forced", "A", 3)), (5, ("aborted", None, 1))]
+)
+@pytest.mark.parametrize("collect", ["all", "fastest", "cheapest"])
+def test_a_refusal_stands_and_no_hopeless_round_is_held(weight, ending, collect):
+    agents = scripted((weight, NoVote("refused", "too long")), (3, "A"), (2, "B"))
+    result = hold(agents, collect=collect)
+    assert outcome(result) == ending and not result["provisional"]
+    assert len(agents[0].calls) == 1 and causes(result, ending[2]) == {"a0": "refused"}
