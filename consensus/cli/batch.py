@@ -12,19 +12,19 @@ from consensus.cli.options import Panel, Report, Weights
 from consensus.display.batch_summary import Screen, show_forecast, show_summary
 from consensus.display.terminal import warn
 from consensus.judging.job import MAX_CONCURRENCY, Job
-from consensus.judging.sitting import convene
+from consensus.judging.pipeline import prepare
 
 
 async def _run(job: Job) -> int:
     """Run a job and return the exit status."""
     with closing(Screen()) as screen:
-        async with convene(job, screen) as sitting:
+        async with prepare(job, screen) as pipeline:
             if job.dry_run:
-                show_forecast(await sitting.forecast())
+                show_forecast(await pipeline.forecast())
                 return 0
-            screen.look_at(sitting)
-            summary = await sitting.run()
-    show_summary(summary, job, sitting.journal)
+            screen.look_at(pipeline)
+            summary = await pipeline.run()
+    show_summary(summary, job, pipeline.journal)
     statuses = summary.statuses
     return int(bool(summary.stop or statuses["open"] or statuses["aborted"]))
 

@@ -1,8 +1,9 @@
 """``consensus run``: one vote, shown as it happens."""
 
 import asyncio
-import contextlib
 import sys
+from collections.abc import Callable
+from contextlib import closing, redirect_stdout, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -18,12 +19,12 @@ from actors.text import printable, show_vote, show_weight
 from consensus.cli.options import AsJson, Panel, Report, Weights
 from consensus.display.terminal import console, say, show_json, warn
 from consensus.files.disk import check_outputs
-from consensus.judging.hearing import hold
-from consensus.judging.jury import Jury, load_jury
-from consensus.judging.spending import Spending, show_cost
+from consensus.judging.panel import LoadedPanel, hold, load_panel
+from consensus.judging.spending import Spending, show_cost, show_count
 from protocol import events
 from protocol.aggregators.choice import ThresholdAggregator
 from protocol.machine import VoteMachine, start_vote
+from protocol.messages import StartVote
 from protocol.results import VoteResult, explain
 
 _BAR = 30
@@ -40,18 +41,24 @@ def run_panel(
     """Hold the vote and return the exit status."""
     check_outputs([report, journal], [path, weights])
     # With --json, what users' agents print must not get into the result.
-    with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
-        jury = load_jury(path, weights, lambda text: warn(f"note: {text}"))
-        question = _question(path, jury, question)
-        by_threshold = isinstance(jury.rules.aggregator, ThresholdAggregator)
-        threshold = float(jury.rules.threshold) if by_threshold else None
-        display = _Display(threshold, jury.has_people)
-        with jury.coordinator(jury.agents) as coordinator:
-            result, reused = asyncio.run(
-                _hold(
-                    coordinator, jury, question, journal, None if as_json else display
-                )
-            )
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        panel = load_panel(path, weights, lambda text: warn(f"note: {text}"))
+        question = _question(path, panel, question)
+        by_threshold = isinstance(panel.rules.aggregator, ThresholdAggregator)
+        threshold = float(panel.rules.threshold) if by_threshold else None
+        display = _Display(question, threshold, panel.has_people)
+        begin = (lambda _: None) if as_json else display.begin
+        with panel.coordinator(panel.agents) as coordinator:
+            if not as_json:
+                coordinator.subscribe(display.show)
+            if journal:
+                name = digest(question, panel.options)
+                call = start_vote(panel.rules, name, panel.options, question)
+                result, reused = asyncio.run(_resume(coordinator, call, journal, begin))
+            else:
+                begin(None)
+                voting = coordinator.run_vote(panel.options, question)
+                result, reused = asyncio.run(voting), Spending()
     if report:
         # pylint: disable-next=import-outside-toplevel
         from consensus.display.reports import write_vote_report
@@ -64,43 +71,35 @@ def run_panel(
     return int(result["status"] == "aborted")
 
 
-def _question(path: Path, jury: Jury, given: str | None) -> str:
-    question = jury.question if given is None else given
-    if not question and jury.template:
+def _question(path: Path, panel: LoadedPanel, given: str | None) -> str:
+    question = panel.question if given is None else given
+    if not question and panel.template:
         raise ValueError(
             f"{path}: a template needs rows; use batch, or pass --question"
         )
-    has_models = any(hasattr(agent, "messages") for agent in jury.agents)
-    if not question and (not jury.options or has_models):
+    has_models = any(hasattr(agent, "messages") for agent in panel.agents)
+    if not question and (not panel.options or has_models):
         raise ValueError(f"{path}: question: missing; add it, or pass --question")
-    if jury.swap:
+    if panel.swap:
         warn("note: swap needs a row's columns, so only batch asks in both orders")
     return question
 
 
-async def _hold(
-    coordinator: Coordinator,
-    jury: Jury,
-    question: str,
-    journal_path: Path | None,
-    display: "_Display | None",
+async def _resume(
+    coordinator: Coordinator, call: StartVote, path: Path, begin: Callable[[int], None]
 ) -> tuple[VoteResult, Spending]:
-    """Return the result, and what the answers that the journal had once took."""
-    name, seating = digest(question, jury.options), coordinator.seating()
-    call = start_vote(jury.rules, name, jury.options, question)
-    with contextlib.ExitStack() as stack:
-        entry = None
-        if journal_path:
-            journal = stack.enter_context(contextlib.closing(Journal(journal_path)))
-            with contextlib.closing(Samples(with_data=False)) as samples:
-                entry = journal.open_row(call, seating.setup, samples.next(call))
-            VoteMachine(jury.rules, seating.roster, call, ledger=entry).start()
-        if display:
-            coordinator.subscribe(display.show)
-            display.begin(question, len(entry.reused) if entry else None)
+    """Hold a vote as a batch of one row. Return what its reused answers once took, too."""
+    seating = coordinator.seating()
+    with (
+        closing(Journal(path)) as journal,
+        closing(Samples(with_data=False)) as samples,
+    ):
+        entry = journal.open_row(call, seating.setup, samples.next(call))
+        VoteMachine(seating.rules, seating.roster, call, ledger=entry).start()
+        begin(len(entry.reused))
         result = await hold(coordinator, call, entry)
     reused = Spending()
-    for stored in entry.reused.values() if entry else ():
+    for stored in entry.reused.values():
         reused.add(stored.vote)
     return result, reused
 
@@ -108,15 +107,18 @@ async def _hold(
 class _Display:
     """Prints events as they happen, but keeps a round blind for a person who is voting."""
 
-    def __init__(self, threshold: float | None, has_people: bool) -> None:
-        self._threshold, self._has_people = threshold, has_people
+    def __init__(
+        self, question: str, threshold: float | None, has_people: bool
+    ) -> None:
+        self._question, self._threshold = question, threshold
+        self._has_people = has_people
         self._held: list[events.Event] = []
 
-    def begin(self, question: str, reused: int | None) -> None:
+    def begin(self, reused: int | None) -> None:
         """Print the question, after the number of answers that a journal has for it."""
         if reused is not None:
-            say(f"{reused:,} answers reused from the journal.")
-        for line in question.splitlines():
+            say(f"{show_count(reused, 'answer')} reused from the journal.")
+        for line in self._question.splitlines():
             say(line, "bold")
 
     def show(self, event: events.Event) -> None:
@@ -127,7 +129,7 @@ class _Display:
         ):
             return
         held, self._held = self._held, []
-        with contextlib.suppress(SystemExit):  # how rich meets a closed pipe
+        with suppress(SystemExit):  # how rich meets a closed pipe
             for each in held:
                 _show_event(each, self._threshold)
 

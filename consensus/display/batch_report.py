@@ -8,7 +8,7 @@ from typing import Any
 
 from actors.text import show_vote
 from consensus.display.reports import write_page
-from consensus.judging.findings import Findings
+from consensus.judging.report_figures import ReportFigures
 from consensus.judging.spending import Spending, show_cost
 from consensus.judging.summary import Summary
 from consensus.judging.verdicts import Verdict, words_in
@@ -19,10 +19,10 @@ _LONGEST_TEXT = 5000  # characters of a question or a reason
 
 
 def write_batch_report(
-    path: Path, source: str, summary: Summary, findings: Findings
+    path: Path, source: str, summary: Summary, figures: ReportFigures
 ) -> None:
     """Write the verdicts' shares, how each judge did, and the most disputed rows."""
-    is_numeric, winners = findings.ballot == "number", findings.winners
+    is_numeric, winners = figures.ballot == "number", figures.winners
     spent = Spending.total([summary.new, summary.reused])
     write_page(
         path,
@@ -34,9 +34,9 @@ def write_batch_report(
         is_numeric=is_numeric,
         mean=_mean(winners) if is_numeric and winners else None,
         shares=_shares(_in_bands(winners) if is_numeric else _commonest(winners)),
-        judges=[_judge(name, summary, findings) for name in summary.judges],
-        alpha=findings.alpha.value,
-        disputed=list(map(_disputed, findings.disputed)),
+        judges=[_judge(name, summary, figures) for name in summary.judges],
+        alpha=figures.alpha.value,
+        disputed=list(map(_disputed, figures.disputed)),
     )
 
 
@@ -88,8 +88,8 @@ def _shares(bars: list[tuple[str, int]]) -> list[dict[str, Any]]:
     ]
 
 
-def _judge(name: str, summary: Summary, findings: Findings) -> dict[str, Any]:
-    judge, closeness = summary.judges[name], findings.closeness[name]
+def _judge(name: str, summary: Summary, figures: ReportFigures) -> dict[str, Any]:
+    judge, closeness = summary.judges[name], figures.closeness[name]
     spent = Spending.total([judge.new, judge.reused])
     return {
         "name": name,

@@ -6,8 +6,8 @@ from typing import Any
 
 from consensus.display.terminal import progress, say, show_table, warn
 from consensus.judging.job import Job
-from consensus.judging.sitting import Sitting
-from consensus.judging.spending import Spending, show_cost
+from consensus.judging.pipeline import Pipeline
+from consensus.judging.spending import Spending, show_cost, show_count
 from consensus.judging.summary import JudgeSummary, Summary
 from protocol.results import explain
 
@@ -19,11 +19,11 @@ class Screen:
         self._bar = progress()
         self._task = self._bar.add_task("")
 
-    def look_at(self, sitting: Sitting) -> None:
+    def look_at(self, pipeline: Pipeline) -> None:
         """Point out columns that no one will see, and keep out of a person's way."""
-        if sitting.jury.has_people:
+        if pipeline.panel.has_people:
             self._bar.disable = True
-        if unseen := sitting.questions.unseen_columns():
+        if unseen := pipeline.questions.unseen_columns():
             self.note(
                 f"the voters will not see these columns: {', '.join(unseen)}. "
                 "A template would show them"
@@ -35,7 +35,7 @@ class Screen:
 
     def begin(self, total: int, reused: Spending) -> None:
         """Print the first line."""
-        say(_first_line(total, reused.calls))
+        say(_first_line(reused.answers))
         self._bar.update(self._task, total=total)
         self._bar.start()
 
@@ -49,13 +49,13 @@ class Screen:
             self._bar.stop()
 
 
-def _first_line(total: int, reused: int) -> str:
-    return f"{reused:,} answers reused from the journal, for {total:,} questions."
+def _first_line(reused: int) -> str:
+    return f"{show_count(reused, 'answer')} reused from the journal."
 
 
 def show_forecast(forecast: Mapping[str, Any]) -> None:
     """Print what a dry run found."""
-    say(_first_line(forecast["rows"], forecast["reused"]["calls"]))
+    say(_first_line(forecast["reused"]["answers"]))
     say()
     say("The first prompt:", "bold")
     for line in forecast["prompt"].split("\n"):
@@ -69,7 +69,10 @@ def show_forecast(forecast: Mapping[str, Any]) -> None:
             ([name, *_figures(each)] for name, each in judges.items()),
         )
         say()
-    say(f"Expect {_calls_and_cost(expected)}.", "bold")
+    say(
+        f"For {show_count(forecast['rows'], 'row')}, expect {_calls_and_cost(expected)}.",
+        "bold",
+    )
     if most.calls > expected.calls:
         say(f"If the judges disagree on every row, {_calls_and_cost(most)}.")
     unpriced = [name for name, j in judges.items() if j.tokens and j.cost is None]
@@ -81,7 +84,7 @@ def show_forecast(forecast: Mapping[str, Any]) -> None:
 def _calls_and_cost(spending: Spending) -> str:
     cost = spending.cost
     price = "" if cost is None else f", at a cost of about {show_cost(cost)}"
-    return f"{spending.calls:,} calls{price}"
+    return show_count(spending.calls, "call") + price
 
 
 def _figures(spending: Spending) -> list[str]:
@@ -111,7 +114,7 @@ def show_summary(summary: Summary, job: Job, journal: Path | None) -> None:
     if aborted := summary.first_aborted:
         say(f"First aborted: {aborted['vote_id']}. {explain(aborted)}")
     if job.review and job.review not in summary.kept:
-        say(f"{summary.to_review:,} rows need a person; they are in {job.review}.")
+        say(f"{job.review} has {show_count(summary.to_review, 'row')} for a person.")
     if job.sample and not job.journal:
         say(f"To reuse this sample under another --out, add --journal {journal}.")
     for line in summary.warnings():

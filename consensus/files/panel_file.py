@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from actors.agents.base import Agent
-from actors.agents.function import CALLABLE_TIMEOUT, FunctionAgent
 from consensus.files.agent_tables import AgentTable, read_agent_table
 from consensus.files.toml import read_toml
 from protocol.answers import check_options
@@ -45,9 +44,6 @@ class PanelFile(NamedTuple):
         for table in self.tables:
             with within(f"{self.path}: agent {table.id!r}"):
                 agents += table.taking(calls_at_once).agents(self.path.resolve().parent)
-        for agent in agents:
-            if isinstance(agent, FunctionAgent) and "timeout" not in self.settings:
-                agent.timeout = agent.timeout or CALLABLE_TIMEOUT
         return agents
 
 

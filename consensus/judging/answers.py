@@ -25,14 +25,18 @@ class Answers:
     def __init__(
         self, journal: Journal, setup: Setup, question: Question, preview: bool
     ) -> None:
-        call, items = question.given
-        self._given = journal.open_row(call, setup, items, preview)
-        self._entries = [self._given]
-
-    @property
-    def failed_before(self) -> bool:
-        """Whether the journal has a failure on this row that no answer has replaced."""
-        return any(entry.has_failures for entry in self._entries)
+        self._entries = [
+            journal.open_row(order.call, setup, order.items, preview)
+            for order in (question.given, question.swapped)
+            if order
+        ]
+        self._given = self._entries[0]
+        # Other tallies may get other answers, and so another winner than a clean run's.
+        self.needs_whole_rounds = bool(setup.see_last_round)
+        # Whether the journal has a failure on this row that no answer has replaced.
+        self.failed_before = any(entry.has_failures for entry in self._entries)
+        if self.failed_before:
+            let_harmless_failures_stand(self._entries, self, setup, question.given.call)
 
     def reused(self) -> Iterator[Vote]:
         """Yield the stored answers that have been recalled."""
@@ -79,16 +83,10 @@ class SwappedAnswers(Answers):
         preview: bool,
         swap: Swap,
     ) -> None:
-        super().__init__(journal, setup, question, preview)
         assert question.swapped
         self._swap, self._opening = swap, question.swapped.call
-        items = question.swapped.items
-        self._swapped = journal.open_row(self._opening, setup, items, preview)
-        self._entries.append(self._swapped)
         self._swapped_reasons: dict[int, dict[str, str]] = {}  # by round and judge
-        if self.failed_before:
-            call = question.given.call
-            let_harmless_failures_stand(self._entries, self, setup, call)
+        super().__init__(journal, setup, question, preview)
 
     def recall(self, call: Call, agent_ids: Sequence[str]) -> Sequence[Vote]:
         given, swapped = (
@@ -113,7 +111,7 @@ class SwappedAnswers(Answers):
     def _orders(self, call: Call) -> list[tuple[Entry, Call]]:
         reasons = self._swapped_reasons.get(call.round - 1, {})
         mirrored = self._swap.mirror_call(call, self._opening, reasons)
-        return [(self._given, call), (self._swapped, mirrored)]
+        return list(zip(self._entries, [call, mirrored]))
 
     def _merge(self, call: Call, given: Vote, swapped: Vote) -> Vote:
         reasons = self._swapped_reasons.setdefault(call.round, {})

@@ -9,8 +9,8 @@ from actors.text import printable
 from consensus.files.disk import AnyPath
 from consensus.files.tables import TableSource
 from consensus.judging.job import Job
-from consensus.judging.jury import PanelSource
-from consensus.judging.sitting import convene
+from consensus.judging.panel import PanelSource
+from consensus.judging.pipeline import prepare
 from consensus.judging.spending import Spending
 from consensus.judging.verdicts import Layout, Verdict
 
@@ -46,20 +46,20 @@ async def abatch(
     ``settings`` are the fields of ``Job``. With ``dry_run``, a forecast is returned.
     """
     job, log = Job(panel=panel, rows=rows, journal=journal, **settings), _Log()
-    async with convene(job, log) as sitting:
+    async with prepare(job, log) as pipeline:
         if job.dry_run:
-            return await sitting.forecast()
-        judges = [agent.agent_id for agent in sitting.jury.agents]
-        layout = Layout(sitting.questions, judges)
+            return await pipeline.forecast()
+        judges = [agent.agent_id for agent in pipeline.panel.agents]
+        layout = Layout(pipeline.questions, judges)
         judged: dict[int, dict[str, Any]] = {}
 
         def keep(verdict: Verdict) -> None:
             judged[verdict.position] = layout.cells(verdict)
 
-        summary = await sitting.run(keep)
+        summary = await pipeline.run(keep)
         for line in summary.warnings():
             log.note(line)
-        return sitting.questions.table.like(
+        return pipeline.questions.table.like(
             list(judged.values()), layout.columns, layout.typed_as_input, list(judged)
         )
 

@@ -8,45 +8,52 @@ from typing import NamedTuple
 
 from actors.agents.base import Agent, RuleAgent
 from consensus.judging.forecast import guess_usage
-from consensus.judging.jury import Notify
+from consensus.judging.panel import Notify
 from protocol.arithmetic import check_weight
 from protocol.messages import MAY_PASS, Call, Vote
 
-_MARGIN = 2  # calls in flight may cost this many times what was expected
+# Cheap calls finish first, so those in flight may cost several times any seen so far.
+_MARGIN = 3
+
+
+class Reservation(NamedTuple):
+    """A call in flight, and what its judge guessed that it would cost."""
+
+    agent_id: str
+    guess: float
 
 
 @dataclass(slots=True)
 class _Account:
-    """What one judge's calls have cost, beside what was guessed for them."""
+    """One judge's calls in flight, and what its answered ones cost beside the guesses."""
 
     in_flight: int = 0
-    finished: int = 0
+    guessed_in_flight: float = 0
+    answered: int = 0
     guessed: float = 0
     cost: float = 0
     dearest: float = 0
 
     def expect(self, guess: float) -> float:
         """Correct a guess by how the earlier ones turned out."""
-        if not self.finished:
+        if not self.answered:
             return guess
         if guess and self.guessed:
             return guess * self.cost / self.guessed
-        return self.cost / self.finished
+        return self.cost / self.answered
 
-
-class Reservation(NamedTuple):
-    """Money that is held back for a call in flight."""
-
-    agent_id: str
-    guess: float
-    held: float
+    def at_risk(self) -> float:
+        """Return a high estimate of what the calls in flight will cost."""
+        if not self.in_flight:
+            return 0
+        return max(self.expect(self.guessed_in_flight), self.in_flight * self.dearest)
 
 
 class Budget:
     """Lets calls through in turn while they fit. Near the cap they go one at a time.
 
     A model may think for ten times the tokens that were guessed. So a judge never has more
-    calls in flight than it has finished, and its first goes alone.
+    calls in flight than it has answered, and only one judge at a time is on its first.
     """
 
     def __init__(self, cap: float, agents: Sequence[Agent], notify: Notify) -> None:
@@ -61,8 +68,7 @@ class Budget:
             notify(
                 f"the cap counts only the cost that these report: {', '.join(unseen)}"
             )
-        self._spent = self._held = 0.0
-        self._in_flight = 0
+        self._spent = 0.0
         self._accounts: dict[str, _Account] = defaultdict(_Account)
         self._turn, self._released = asyncio.Lock(), asyncio.Event()
 
@@ -71,46 +77,43 @@ class Budget:
         account, usage = self._accounts[agent.agent_id], guess_usage(agent, call)
         guess = (usage and usage.cost) or 0.0
         async with self._turn:
-            while self._in_flight and not self._has_room(account, guess):
+            while self._must_wait(account, guess):
                 self._released.clear()
                 await self._released.wait()
             if self._spent + account.expect(guess) > self.cap:
                 return None
-            held = max(account.expect(guess), account.dearest)
-            self._held += held
-            self._in_flight += 1
             account.in_flight += 1
-        return Reservation(agent.agent_id, guess, held)
+            account.guessed_in_flight += guess
+        return Reservation(agent.agent_id, guess)
 
     def release(self, reservation: Reservation, vote: Vote | None) -> None:
         """Charge for a call that has ended. Without a vote, it was cancelled."""
-        account = self._accounts[reservation.agent_id]
-        if vote and vote.cause not in (*MAY_PASS, "refused"):
-            # A server that reports no tokens still bills for them.
-            cost = _reported_cost(vote) or reservation.guess
-            account.finished += 1
-            account.guessed += reservation.guess
-            account.cost += cost
-            account.dearest = max(account.dearest, cost)
-        elif vote:
+        account, guess = self._accounts[reservation.agent_id], reservation.guess
+        if not vote:
+            cost = account.expect(guess)
+        elif vote.cause in (*MAY_PASS, "refused"):
             cost = _reported_cost(vote)
         else:
-            cost = account.expect(reservation.guess)
+            cost = _reported_cost(vote) or guess  # tokens are billed, reported or not
+            account.answered += 1
+            account.guessed += guess
+            account.cost += cost
+            account.dearest = max(account.dearest, cost)
         self._spent += cost
-        self._held -= reservation.held
-        self._in_flight -= 1
         account.in_flight -= 1
+        account.guessed_in_flight -= guess
         self._released.set()
 
-    def _has_room(self, account: _Account, guess: float) -> bool:
-        if not account.finished and (account.in_flight or self._is_any_unknown()):
+    def _must_wait(self, account: _Account, guess: float) -> bool:
+        busy = [each for each in self._accounts.values() if each.in_flight]
+        if not busy:
             return False
-        at_risk = self._held + max(account.expect(guess), account.dearest)
-        fits = self._spent + _MARGIN * at_risk <= self.cap
-        return fits and account.in_flight < max(account.finished, 1)
-
-    def _is_any_unknown(self) -> bool:
-        return any(a.in_flight and not a.finished for a in self._accounts.values())
+        if not account.answered and not all(each.answered for each in busy):
+            return True
+        at_risk = sum(each.at_risk() for each in busy)
+        at_risk += max(account.expect(guess), account.dearest)
+        is_full = account.in_flight >= max(account.answered, 1)
+        return is_full or self._spent + _MARGIN * at_risk > self.cap
 
 
 def _reported_cost(vote: Vote) -> float:
@@ -123,5 +126,5 @@ def _unpriced_models(agents: Iterable[Agent]) -> Iterator[str]:
             continue
         if agent.inner_panel:
             yield from _unpriced_models(agent.inner_panel.agents)
-        elif hasattr(agent, "estimate") or hasattr(agent, "served_signature"):
+        elif hasattr(agent, "estimate") or agent.served_signature:
             yield agent.agent_id

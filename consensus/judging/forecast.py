@@ -81,12 +81,19 @@ class Forecast:
 
     def _price(self, name: str, calls: _Calls, past: Spending | None) -> Spending:
         sent, received, cost = calls.input_tokens, calls.output_tokens, None
-        if past and past.calls and (past.output_tokens or past.cost):
-            share = calls.count / past.calls
+        if past and (past.output_tokens or past.cost):
+            share = calls.count / past.answers
             sent = sent or round(past.input_tokens * share)
             received = round(past.output_tokens * share)
             cost = past.cost and past.cost * share
         price = self._seating.agents[name].price
         if price and (sent or received):
             cost = price.of(Usage(sent, received))
-        return Spending(calls.count, sent + received, sent, received, cost)
+        return Spending(
+            answers=calls.count,
+            calls=calls.count,
+            tokens=sent + received,
+            input_tokens=sent,
+            output_tokens=received,
+            cost=cost,
+        )

@@ -7,12 +7,12 @@ from typing import Any
 
 from consensus.files.disk import AnyPath, check_outputs
 from consensus.files.tables import TableSource, output_format
-from consensus.judging.jury import (
+from consensus.judging.panel import (
     CalibrationSource,
-    Jury,
+    LoadedPanel,
     Notify,
     PanelSource,
-    load_jury,
+    load_panel,
 )
 from consensus.judging.review import check_review_path, paths_among
 from consensus.learning.truth import TruthSource
@@ -62,24 +62,24 @@ class Job:  # pylint: disable=too-many-instance-attributes
         if self.sample is not None:
             check_count(self.sample, "sample")
 
-    def jury(self, notify: Notify) -> Jury:
+    def load_panel(self, notify: Notify) -> LoadedPanel:
         """Load the panel, with what this job says in place of its own."""
-        jury = load_jury(self.panel, self.calibration, notify, self.concurrency)
+        panel = load_panel(self.panel, self.calibration, notify, self.concurrency)
         given = {"template": self.template, "options": self.options, "swap": self.swap}
         asking: dict[str, Any] = {k: v for k, v in given.items() if v is not None}
-        jury = replace(jury, **asking)
-        if jury.swap:  # or a tie would go to the first position after all
-            jury = replace(jury, rules=replace(jury.rules, ordered=False))
-        if jury.question and jury.template is None:
+        panel = replace(panel, **asking)
+        if panel.swap:  # or a tie would go to the first position after all
+            panel = replace(panel, rules=replace(panel.rules, ordered=False))
+        if panel.question and panel.template is None:
             notify(
                 "a batch asks each row's question, not the panel's; to put your own "
                 'words round a row, use template = "... {{ question }}"'
             )
-        return jury
+        return panel
 
-    def journal_path(self, jury: Jury) -> Path | None:
+    def journal_path(self, panel: LoadedPanel) -> Path | None:
         """Return where the answers are kept, if anywhere."""
-        path = self.journal or jury.journal or (self.out and f"{self.out}.journal")
+        path = self.journal or panel.journal or (self.out and f"{self.out}.journal")
         return Path(path) if path else None
 
     def check_files(self, journal: Path | None) -> None:

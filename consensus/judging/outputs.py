@@ -8,13 +8,16 @@ from pathlib import Path
 from consensus.display.batch_report import write_batch_report
 from consensus.files.disk import AnyPath
 from consensus.files.tables import create_table, output_format
-from consensus.judging.findings import Findings
 from consensus.judging.job import Job
 from consensus.judging.questions import Questions
+from consensus.judging.report_figures import ReportFigures
 from consensus.judging.review import ReviewFile, has_labels
 from consensus.judging.summary import Summary
 from consensus.judging.verdicts import VOTE_COLUMNS, Layout, Verdict, vote_rows
 from protocol.results import VoteResult
+
+# It takes the inner functions for generators that use these context managers.
+# pylint: disable=contextmanager-generator-missing-cleanup
 
 Sink = Callable[[Verdict], None]
 _Opener = Callable[[Path], AbstractContextManager[Sink]]
@@ -86,6 +89,6 @@ class Outputs:
 
     @contextmanager
     def _report(self, summary: Summary, path: Path) -> Iterator[Sink]:
-        findings = Findings(summary.judges, self._questions.ballot)
-        yield findings.add
-        write_batch_report(path, self._questions.table.name, summary, findings)
+        figures = ReportFigures(summary.judges, self._questions.ballot)
+        yield figures.add
+        write_batch_report(path, self._questions.table.name, summary, figures)

@@ -16,7 +16,7 @@ from consensus.files.tables import (
     open_table,
     trimmed,
 )
-from consensus.judging.jury import Jury
+from consensus.judging.panel import LoadedPanel
 from consensus.judging.swap import Swap
 from consensus.judging.template import Template, column_named
 from protocol.machine import start_vote
@@ -48,16 +48,20 @@ class Questions:
     """
 
     def __init__(
-        self, table: Table, jury: Jury, template: Template | None, swap: Swap | None
+        self,
+        table: Table,
+        panel: LoadedPanel,
+        template: Template | None,
+        swap: Swap | None,
     ) -> None:
-        self.table, self.swap, self.ballot = table, swap, jury.rules.hooks.ballot
-        self._jury, self._template = jury, template
+        self.table, self.swap, self.ballot = table, swap, panel.rules.hooks.ballot
+        self._panel, self._template = panel, template
         self.id_column = table.find("id", "item")
         self.options_column = table.find("options")
         self.text_column = None if template else _question_column(table)
         names = template.names if template else ["question"]
         self.sources = {n: column_named(table, n, "template") for n in names}
-        see_rows = [sees(agent, "sees_data") for agent in jury.agents]
+        see_rows = [sees(agent, "sees_data") for agent in panel.agents]
         self._any_see_rows, self._all_see_rows = any(see_rows), all(see_rows)
         self._swapped_columns = self._find_swapped(swap) if swap else []
 
@@ -91,9 +95,9 @@ class Questions:
         if not name or not text:
             raise ValueError(f"the {'question' if name else 'id'} is empty")
         own = trimmed(row.get(self.options_column)) if self.options_column else ""
-        options = _split(own) or self._jury.options
+        options = _split(own) or self._panel.options
         data = json_ready(row) if self._any_see_rows else None
-        return start_vote(self._jury.rules, name, options, text, data)
+        return start_vote(self._panel.rules, name, options, text, data)
 
     def _swapped(self, given: Order, row: Row) -> Order:
         assert self.swap
@@ -123,14 +127,14 @@ class Questions:
 
 
 @contextmanager
-def open_questions(rows: TableSource, jury: Jury) -> Iterator[Questions]:
+def open_questions(rows: TableSource, panel: LoadedPanel) -> Iterator[Questions]:
     """Open rows as they are now: a later edit of their file is not seen."""
-    template = None if jury.template is None else Template(jury.template)
-    swap = None if jury.swap is None else Swap(jury.swap)
+    template = None if panel.template is None else Template(panel.template)
+    swap = None if panel.swap is None else Swap(panel.swap)
     names = template.names if template else ["question"]
     known = [*names, *(n.replace("_", " ") for n in names), "id", "item", "options"]
     with open_table(rows, optional=known, snapshot=True) as table:
-        yield Questions(table, jury, template, swap)
+        yield Questions(table, panel, template, swap)
 
 
 def _question_column(table: Table) -> str:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from consensus.files.tables import create_table, json_ready, open_table, trimmed
-from consensus.judging.docket import Docket
-from consensus.judging.jury import Notify
+from consensus.judging.panel import Notify
 from consensus.judging.questions import Questions
+from consensus.judging.spool import Spool
 from consensus.judging.verdicts import RESULT_COLUMNS, Layout, Verdict
 from consensus.learning.truth import TruthSource, read_truth
 from protocol.equality import to_number
@@ -87,7 +87,7 @@ def check_results_path(path: Path, questions: Questions) -> None:
 
 
 def read_labels(
-    source: TruthSource, questions: Questions, docket: Docket, notify: Notify
+    source: TruthSource, questions: Questions, spool: Spool, notify: Notify
 ) -> dict[str, Any]:
     """Return the label of each row that has one, as the row's options spell it."""
     truth = read_truth(source, normalize=str.casefold)
@@ -95,7 +95,7 @@ def read_labels(
         _check_same_rows(path, questions)
     labels, strangers = {}, []
     for name, text in (truth.blanks | truth.labels).items():
-        if not (question := docket.find(name)):
+        if not (question := spool.find(name)):
             strangers.append(name)
         elif name in truth.labels or text in question.given.call.options:
             labels[name] = _as_answer(text, question.given.call)

@@ -8,8 +8,12 @@ from protocol.messages import Usage, Vote
 
 @dataclass(slots=True)
 class Spending:
-    """A running total. ``tokens`` includes those not known to be input or output."""
+    """A running total.
 
+    One answer may take two calls. ``tokens`` includes any not known to be input or output.
+    """
+
+    answers: int = 0
     calls: int = 0
     tokens: int = 0
     input_tokens: int = 0
@@ -21,6 +25,7 @@ class Spending:
         """Return the sum of several totals."""
         whole = cls()
         for part in parts:
+            whole.answers += part.answers
             whole.calls += part.calls
             whole.tokens += part.tokens
             whole._add_usage(part)
@@ -28,7 +33,8 @@ class Spending:
 
     def add(self, vote: Vote) -> None:
         """Add one answer or failure."""
-        self.calls += 1
+        self.answers += 1
+        self.calls += vote.usage.calls if vote.usage else 1
         self.tokens += vote.tokens
         if vote.usage:
             self._add_usage(vote.usage)
@@ -51,3 +57,8 @@ def show_cost(cost: float) -> str:
     if cost >= 1 or not cost:
         return f"{cost:,.2f}"
     return f"{float(f'{cost:.3g}'):.12f}".rstrip("0").ljust(4, "0")
+
+
+def show_count(count: int, noun: str) -> str:
+    """Return "1 answer" or "1,200 answers"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

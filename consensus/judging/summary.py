@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from consensus.judging.seats import UNASKED, Gate
+from consensus.judging.gate import UNASKED, Gate
 from consensus.judging.spending import Spending
 from consensus.judging.swap import is_flip
 from consensus.judging.verdicts import Verdict

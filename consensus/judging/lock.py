@@ -7,13 +7,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from consensus.judging.jury import Notify
+from consensus.judging.panel import Notify
 
 _POLL = 0.1  # seconds
 
 
 @asynccontextmanager
-async def turn_at(journal: Path, notify: Notify) -> AsyncIterator[None]:
+async def locking(journal: Path, notify: Notify) -> AsyncIterator[None]:
     """Wait until no other batch has the journal. A kill ends a turn too."""
     real = journal.resolve()
     path = real.with_name(f".{real.name}.lock")

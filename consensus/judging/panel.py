@@ -16,7 +16,9 @@ from consensus.files.panel_file import read_panel
 from consensus.files.weight_file import read_weights
 from protocol.aggregators.choice import MajorityAggregator
 from protocol.events import Observer
-from protocol.messages import Choice
+from protocol.machine import Ledger
+from protocol.messages import Choice, StartVote
+from protocol.results import VoteResult
 from protocol.rules import Rules
 
 PanelSource = Coordinator | AnyPath
@@ -25,7 +27,7 @@ Notify = Callable[[str], None]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Jury:
+class LoadedPanel:
     """The agents, their rules, and what a panel file says about asking them.
 
     ``journal`` and ``observer`` are a Coordinator's own journal and subscribers.
@@ -58,27 +60,44 @@ class Jury:
         return coordinator
 
 
-def load_jury(
-    panel: PanelSource,
+async def hold(
+    coordinator: Coordinator,
+    call: StartVote,
+    ledger: Ledger | None,
+    patient: bool = False,
+) -> VoteResult:
+    """Hold a vote whose answers are kept in ``ledger``."""
+    outcome, scope = coordinator.submit(
+        call, coordinator.seating(), entry=ledger, patient=patient
+    )
+    try:
+        return await outcome
+    except BaseException:
+        scope.cancel()
+        raise
+
+
+def load_panel(
+    source: PanelSource,
     calibration: CalibrationSource | None,
     notify: Notify,
     rows_at_once: int = 1,
-) -> Jury:
+) -> LoadedPanel:
     """Read a panel file or look at a Coordinator, and apply a calibration to it."""
-    if isinstance(panel, Coordinator):
-        jury = _from_coordinator(panel)
-    elif isinstance(panel, (str, os.PathLike)):
-        jury = _from_file(Path(panel), rows_at_once)
+    if isinstance(source, Coordinator):
+        panel = _from_coordinator(source)
+    elif isinstance(source, (str, os.PathLike)):
+        panel = _from_file(Path(source), rows_at_once)
     else:
         raise TypeError(
-            f"panel must be a Coordinator or a panel file's path, not {panel!r}"
+            f"panel must be a Coordinator or a panel file's path, not {source!r}"
         )
-    return jury if calibration is None else _calibrated(jury, calibration, notify)
+    return panel if calibration is None else _calibrated(panel, calibration, notify)
 
 
-def _from_coordinator(panel: Coordinator) -> Jury:
+def _from_coordinator(panel: Coordinator) -> LoadedPanel:
     bus, topic = panel.bus, panel.topics.events
-    return Jury(
+    return LoadedPanel(
         agents=panel.agents,
         rules=panel.rules,
         journal=panel.journal.path if panel.journal else None,
@@ -86,9 +105,9 @@ def _from_coordinator(panel: Coordinator) -> Jury:
     )
 
 
-def _from_file(path: Path, rows_at_once: int) -> Jury:
+def _from_file(path: Path, rows_at_once: int) -> LoadedPanel:
     file = read_panel(path)
-    return Jury(
+    return LoadedPanel(
         agents=file.agents(calls_at_once=2 * rows_at_once),  # in both orders
         rules=Rules(**file.settings),
         question=file.question,
@@ -98,12 +117,14 @@ def _from_file(path: Path, rows_at_once: int) -> Jury:
     )
 
 
-def _calibrated(jury: Jury, source: CalibrationSource, notify: Notify) -> Jury:
+def _calibrated(
+    panel: LoadedPanel, source: CalibrationSource, notify: Notify
+) -> LoadedPanel:
     content = source if isinstance(source, Mapping) else read_weights(Path(source))
-    rules = replace(jury.rules, calibration=content)
+    rules = replace(panel.rules, calibration=content)
     if isinstance(rules.aggregator, MajorityAggregator):
         raise ValueError('the aggregator "majority" ignores weights; use "weighted"')
-    seated = {agent.agent_id for agent in jury.agents}
+    seated = {agent.agent_id for agent in panel.agents}
     if absent := [name for name in content["weights"] if name not in seated]:
         notify(f"these have weights but are not in the panel: {', '.join(absent)}")
-    return replace(jury, rules=rules)
+    return replace(panel, rules=rules)

@@ -27,7 +27,7 @@ class Closeness:
     total: float = 0
 
 
-class Findings:
+class ReportFigures:
     """The winners, the judges' agreement in the blind round, and the most disputed rows."""
 
     def __init__(self, judges: Iterable[str], ballot: BallotKind) -> None:

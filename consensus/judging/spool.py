@@ -11,7 +11,7 @@ from protocol.results import VoteResult
 _PAGE = 256  # rows read at a time
 
 
-class Docket:
+class Spool:
     """Has the questions in input order. One is *waiting* until it has a final result."""
 
     def __init__(self) -> None:

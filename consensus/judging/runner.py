@@ -1,4 +1,4 @@
-"""Getting every question on a docket a result, from stored answers before new ones."""
+"""Getting a result for every question, from stored answers before new ones."""
 
 import asyncio
 from collections import defaultdict
@@ -6,19 +6,19 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterat
 from itertools import islice
 from typing import Any, TypeVar
 
-from actors.coordinator import Coordinator
 from actors.journal.store import Journal
 from actors.panel import Seating
 from consensus.judging.answers import Answers, SwappedAnswers
-from consensus.judging.docket import Docket
 from consensus.judging.forecast import Forecast
-from consensus.judging.jury import Jury
+from consensus.judging.gate import Gate
+from consensus.judging.panel import LoadedPanel, hold
 from consensus.judging.questions import Question
-from consensus.judging.seats import Gate, Seat
+from consensus.judging.seat import Seat
 from consensus.judging.spending import Spending
+from consensus.judging.spool import Spool
 from consensus.judging.swap import Swap
-from protocol.machine import Ledger, VoteMachine
-from protocol.messages import Call, StartVote
+from protocol.machine import VoteMachine
+from protocol.messages import Call
 from protocol.results import VoteResult
 
 MAX_DEAD_ROWS = 100  # in a row, before the whole panel is taken to be down
@@ -26,21 +26,21 @@ _STRETCH = 256  # rows that are counted before the event loop gets a turn
 _Row = TypeVar("_Row")
 
 
-class Hearing:
+class Runner:
     """First ``recount``, then ``ask``. ``reused`` adds up each judge's stored answers."""
 
     def __init__(
-        self, seating: Seating, swap: Swap | None, journal: Journal, docket: Docket
+        self, seating: Seating, swap: Swap | None, journal: Journal, spool: Spool
     ) -> None:
         self._seating, self._swap = seating, swap
-        self._journal, self._docket = journal, docket
+        self._journal, self._spool = journal, spool
         self.reused: dict[str, Spending] = defaultdict(Spending)
         self.finished = 0  # questions that have a final result
         self._dead_rows = 0
 
     async def recount(self, forecast: Forecast | None = None) -> None:
         """Decide what the journal alone can. For a ``forecast``, leave it unchanged."""
-        waiting = self._docket.waiting()
+        waiting = self._spool.waiting()
         while stretch := list(islice(waiting, _STRETCH)):
             with self._journal.in_one_commit():
                 for question in stretch:
@@ -49,7 +49,7 @@ class Hearing:
 
     async def ask(
         self,
-        jury: Jury,
+        panel: LoadedPanel,
         gate: Gate,
         concurrency: int,
         settle: bool,
@@ -61,7 +61,7 @@ class Hearing:
         """
         rows: dict[str, Answers] = {}
         signatures = self._seating.setup.signatures()
-        seats = [Seat(a, signatures[a.agent_id], gate, rows) for a in jury.agents]
+        seats = [Seat(a, signatures[a.agent_id], gate, rows) for a in panel.agents]
 
         async def work(waiting: Iterator[Question], patient: bool) -> None:
             while not gate.stop and (question := next(waiting, None)):
@@ -75,9 +75,9 @@ class Hearing:
                     self._watch_for_outage(result, gate)
                 progress(self.finished)
 
-        with jury.coordinator(seats) as coordinator:
+        with panel.coordinator(seats) as coordinator:
             for patient in (True, not settle):
-                waiting = self._docket.waiting()
+                waiting = self._spool.waiting()
                 await _together([work(waiting, patient) for _ in range(concurrency)])
         if gate.error:
             raise gate.error
@@ -111,14 +111,14 @@ class Hearing:
             self.reused[vote.agent_id].add(vote)
 
     async def _count_without_asking(self, gate: Gate) -> None:
-        async for question in taking_breaths(self._docket.waiting()):
-            if not self._docket.has_result(question):
+        async for question in without_blocking(self._spool.waiting()):
+            if not self._spool.has_result(question):
                 machine = self._machine(question, self._answers(question, preview=True))
                 machine.play(gate.unasked)
                 self._put(question, machine.result(), final=not machine.provisional)
 
     def _put(self, question: Question, result: VoteResult, final: bool) -> None:
-        self._docket.put(question, result, final)
+        self._spool.put(question, result, final)
         self.finished += final
 
     def _watch_for_outage(self, result: VoteResult, gate: Gate) -> None:
@@ -138,29 +138,12 @@ class Hearing:
             )
 
 
-async def taking_breaths(rows: Iterable[_Row]) -> AsyncIterator[_Row]:
+async def without_blocking(rows: Iterable[_Row]) -> AsyncIterator[_Row]:
     """Yield rows, and now and then let the event loop run, if only to hear Ctrl-C."""
     for number, row in enumerate(rows, 1):
         yield row
         if not number % _STRETCH:
             await asyncio.sleep(0)
-
-
-async def hold(
-    coordinator: Coordinator,
-    call: StartVote,
-    ledger: Ledger | None,
-    patient: bool = False,
-) -> VoteResult:
-    """Hold a vote whose answers are kept in ``ledger``."""
-    outcome, scope = coordinator.submit(
-        call, coordinator.seating(), entry=ledger, patient=patient
-    )
-    try:
-        return await outcome
-    except BaseException:
-        scope.cancel()
-        raise
 
 
 async def _together(work: list[Coroutine[Any, Any, None]]) -> None:

@@ -1,18 +1,13 @@
-"""The judges as a batch asks them: counted, within a budget, and not once it has stopped."""
+"""The one way out for a batch's calls: counted, within a budget, and shut once it stops."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
-from actors.agents.base import Agent, Ballot
 from actors.asking import Asker
-from actors.failures import NoVote, Outage
 from actors.panel import Seating
-from consensus.judging.answers import Answers
 from consensus.judging.budget import Budget
 from consensus.judging.spending import Spending, show_cost
-from protocol.messages import Call, Ending, Vote
-from protocol.policy import Policy
-from protocol.round import Round
-from protocol.rules import DefaultTimeout, Rules
+from protocol.messages import Call, Vote
+from protocol.round import check_vote
 
 UNASKED = "not asked, since the batch stopped"
 
@@ -28,7 +23,9 @@ class Gate:
         self, seating: Seating, budget: Budget | None, regardless: bool
     ) -> None:
         self._seating, self._budget, self._regardless = seating, budget, regardless
-        self._askers = {n: _asker(a, seating.rules) for n, a in seating.agents.items()}
+        self._askers = {
+            n: Asker.under(seating.rules, a) for n, a in seating.agents.items()
+        }
         self.spending = {name: Spending() for name in seating.agents}
         self.down: dict[str, str] = {}
         self.stop = ""
@@ -63,17 +60,13 @@ class Gate:
         return not self.stop and name not in self.down
 
     async def _call(self, name: str, call: Call) -> Vote:
-        asker, rules = self._askers[name], self._seating.rules
+        asker, seconds = self._askers[name]
         try:
-            vote = await asker.ask(call, asker.agent.timeout or rules.seconds)
-        except BaseException:
+            vote = await asker.ask(call, seconds)
+        except BaseException:  # cancelled, but it was sent
             self.spending[name].calls += 1
             raise
-        # A round of its own checks it, as the row's round would have to.
-        roster, form = self._seating.roster, rules.form(call.options)
-        box = Round(roster, form, call, Policy(roster, form, rules.shortfall))
-        box.ask()
-        return box.accept(vote) or vote
+        return check_vote(vote, self._seating.rules.form(call.options))[0]
 
     def _take_note(self, vote: Vote, store: Callable[[Vote], None]) -> None:
         self.spending[vote.agent_id].add(vote)
@@ -86,40 +79,3 @@ class Gate:
             store(vote)
         except OSError as error:  # raised here, it would pass for the judge's own
             self.error, self.stop = error, str(error)
-
-
-def _asker(agent: Agent, rules: Rules) -> Asker:
-    is_untimed = agent.timeout is None and isinstance(rules.timeout, DefaultTimeout)
-    return Asker(agent.untimed() if is_untimed else agent, rules.strict)
-
-
-class Seat(Agent):
-    """Sits for a judge, and gets its vote through the row's ``Answers`` and the gate."""
-
-    keeps_time = True  # the judge's deadline starts once it is through the gate
-
-    def __init__(
-        self, judge: Agent, signature: str, gate: Gate, rows: Mapping[str, Answers]
-    ) -> None:
-        super().__init__(judge.agent_id, judge.weight, cost=judge.cost)
-        self.signature = signature
-        self._judge, self._gate, self._rows = judge, gate, rows
-
-    async def respond(self, call: Call) -> Ballot:
-        answers = self._rows[call.vote_id]
-        vote = await answers.obtain(call, self.agent_id, self._ask)
-        if not vote.cause:
-            return Ballot(vote.vote, vote.reason, vote.tokens, vote.usage)
-        if vote.cause == "abstained":
-            return Ballot(None, vote.detail, vote.tokens, vote.usage)
-        if vote.down:
-            raise Outage(vote.detail, usage=vote.usage)
-        raise NoVote(
-            vote.cause, vote.detail, vote.tokens, usage=vote.usage, reply=vote.reply
-        )
-
-    def on_ending(self, ending: Ending) -> None:
-        self._judge.on_ending(ending)
-
-    async def _ask(self, call: Call, store: Callable[[Vote], None]) -> Vote:
-        return await self._gate.ask(self.agent_id, call, store)

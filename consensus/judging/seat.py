@@ -1,0 +1,41 @@
+"""The agent that a batch's Coordinator asks in a judge's place."""
+
+from collections.abc import Callable, Mapping
+
+from actors.agents.base import Agent, Ballot
+from actors.failures import NoVote, Outage
+from consensus.judging.answers import Answers
+from consensus.judging.gate import Gate
+from protocol.messages import Call, Ending, Vote
+
+
+class Seat(Agent):
+    """Sits for a judge, and gets its vote through the row's ``Answers`` and the gate."""
+
+    keeps_time = True  # the judge's deadline starts once it is through the gate
+
+    def __init__(
+        self, judge: Agent, signature: str, gate: Gate, rows: Mapping[str, Answers]
+    ) -> None:
+        super().__init__(judge.agent_id, judge.weight, cost=judge.cost)
+        self.signature = signature
+        self._judge, self._gate, self._rows = judge, gate, rows
+
+    async def respond(self, call: Call) -> Ballot:
+        answers = self._rows[call.vote_id]
+        vote = await answers.obtain(call, self.agent_id, self._ask)
+        if not vote.cause:
+            return Ballot(vote.vote, vote.reason, vote.tokens, vote.usage)
+        if vote.cause == "abstained":
+            return Ballot(None, vote.detail, vote.tokens, vote.usage)
+        if vote.down:
+            raise Outage(vote.detail, usage=vote.usage)
+        raise NoVote(
+            vote.cause, vote.detail, vote.tokens, usage=vote.usage, reply=vote.reply
+        )
+
+    def on_ending(self, ending: Ending) -> None:
+        self._judge.on_ending(ending)
+
+    async def _ask(self, call: Call, store: Callable[[Vote], None]) -> Vote:
+        return await self._gate.ask(self.agent_id, call, store)
