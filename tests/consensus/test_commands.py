@@ -1,4 +1,4 @@
-"""``run`` and ``batch``, and the panel files that they read."""
+"""``run``, and the panel files that it reads."""
 
 import io
 import json
@@ -10,17 +10,11 @@ from pathlib import Path
 import pytest
 
 from consensus import read_journal
-from tests.kit import ROOT, eventually, judges, python, rows, running, write
-from tests.stub import Stub, fails, stalls, votes
+from tests.kit import ROOT, judges, python, rows, running, write
 
 COMMITTEE = ROOT / "examples" / "committee.toml"
 STATIC = '[[agents]]\nid = "a"\nkind = "static"\nopinion = "yes"\n'
 HUMAN = f'options = ["yes", "no"]\n{STATIC}[[agents]]\nid = "me"\nkind = "human"\nweight = 2\n'
-BATCH = ("batch", "p.toml", "q.csv", "--out", "out.csv")
-
-
-def questions(count):
-    return "id,question\n" + "".join(f"{n:03},Q{n}\n" for n in range(count))
 
 
 def test_run_shows_rounds_and_writes_a_report(command):
@@ -70,6 +64,11 @@ def test_text_stays_text_in_the_terminal_and_the_page(command):
         ),
         ('[rules]\naggregator = "mean"\n' + STATIC, "rules: aggregator: unknown"),
         ('[rules]\ncollect = "x"\n' + STATIC, "collect: should be 'all', 'fastest'"),
+        (STATIC + 'template = "{{ x }}"', "template: move it above the first line"),
+        (STATIC + "count = 0", "count: should be greater than or equal to 1"),
+        (STATIC + "count = 2\n" + STATIC.replace('"a"', '"a.2"'), "another agent has"),
+        (STATIC + "price = { input = 1 }", "must have input and output"),
+        (STATIC + "rpm = 0", "rpm must be more than 0"),
         ("", "agents: missing"),
         ("[[agents]", "not valid TOML"),
         (judges("127.0.0.1:1"), "base_url must start with http"),
@@ -146,106 +145,22 @@ def test_other_votes_survive_while_the_person_is_away(tmp_path):
     assert [ballot["vote"] for ballot in vote["ballots"]] == ["yes", "no"]
 
 
-def test_a_batch_keeps_order_and_repeats_no_call(command):
-    with Stub(votes("yes", after=0.1), votes("yes")) as stub:
-        write(
-            p_toml=judges(stub.url) + '[rules]\ncollect = "cheapest"',
-            q_csv=questions(20),
-        )
-        status, out, _ = command(*BATCH, "--votes", "v.csv")
-        first = rows("out.csv")
-        assert "0 calls made, 60 saved" in command(*BATCH)[1]
-    assert status == 0 and "20 decided" in out and "40 calls made, 20 saved" in out
-    assert "440 tokens" in out and len(stub.requests) == len(rows("v.csv")) == 40
-    assert [row["id"] for row in first] == [f"{n:03}" for n in range(20)]
-    assert rows("out.csv") == first
+def test_a_weight_file_replaces_the_weights_in_run_and_batch(command):
+    other = STATIC.replace('"a"', '"b"').replace("yes", "no")
+    weights = {"format": 1, "weights": {"a": 1, "b": 2, "gone": 1}}
+    write(p_toml=f"{STATIC}weight = 9\n{other}", w_json=json.dumps(weights))
+    write(q_csv="question\n?")
+    _, out, err = command("run", "p.toml", "--question", "?", "--weights", "w.json")
+    assert "no won" in out and "not in the panel: gone" in err
+    command("batch", "p.toml", "q.csv", "--out", "o.csv", "--weights", "w.json")
+    assert rows("o.csv")[0]["winner"] == "no"
 
 
-def test_a_batch_in_json_lines_with_its_own_options(command):
-    lines = [
-        '{"id": 7, "question": "?", "options": ["yes", 1]}',
-        '{"id": "b", "question": "=1"}',
-    ]
-    write(p_toml=STATIC, q_jsonl="\n".join(lines))
-    assert command("batch", "p.toml", "q.jsonl", "--out", "o.jsonl")[0] == 0
-    results = list(map(json.loads, Path("o.jsonl").read_text("utf-8").splitlines()))
-    assert [(r["id"], r["question"], r["tallies"]) for r in results] == [
-        ("7", "?", {"yes": 1}),
-        ("b", "=1", {"yes": 1}),
-    ]
-
-
-def test_one_wrong_key_stops_a_batch_early_and_it_goes_on_once_mended(command):
-    def late_refusal(request):
-        """Come last, so that this failure would be what closes the round."""
-        eventually(lambda: len(good.requests) == 16)
-        fails(401, "wrong key")(request)
-
-    with Stub(votes("yes")) as good, Stub(late_refusal) as bad:
-        last = judges(bad.url, "c").split("\n", 2)[2]
-        write(
-            p_toml=judges(good.url, "ab") + last, q_csv=questions(100), out_csv="kept"
-        )
-        status, _, err = command(*BATCH)
-        assert status == 1 and "agent 'c'" in err and "401: wrong key" in err
-        assert len(bad.requests) < 30 and Path("out.csv").read_text("utf-8") == "kept"
-        bad.script = [votes("yes")]
-        assert command(*BATCH)[0] == 0
-    answers = [b for vote in read_journal("out.csv.journal") for b in vote["ballots"]]
-    assert sum(ballot["agent_id"] == "a" for ballot in answers) == 100
-    assert {row["support"] for row in rows("out.csv")} == {"1.0"}
-
-
-def test_a_batch_names_a_failing_agent_and_unseen_columns(command):
-    agent = '[[agents]]\nid = "b"\nkind = "python"\ncallable = "builtins:int"\n'
-    write(p_toml=f"{STATIC}weight = 2\n{agent}", q_csv="question,reply\nQ,R\nQ,R")
-    status, out, err = command(*BATCH)
-    assert status == 0 and "Agent b failed 2 times" in out and "columns: reply" in err
-
-
-def test_a_batch_whose_every_vote_fails_stops_early(command):
-    agent = '[[agents]]\nid = "a"\nkind = "python"\ncallable = "builtins:int"\n'
-    write(p_toml=agent, q_csv=questions(500))
-    status, _, err = command(*BATCH)
-    assert status == 1 and "in a row failed" in err and "ValueError" in err
-
-
-@pytest.mark.parametrize("stop, status", [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
-def test_a_stopped_batch_goes_on(command, tmp_path, stop, status):
-    with Stub(*[votes("yes")] * 30, stalls) as stub:
-        write(p_toml=judges(stub.url), q_csv=questions(20))
-        line = [sys.executable, "-m", "consensus", *BATCH, "--concurrency", 1]
-        with running(*line, cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
-            eventually(lambda: len(stub.requests) == 33)
-            process.send_signal(stop)
-            assert process.wait(20) == status
-        stub.script = [votes("yes")]
-        assert "30 calls made" in command(*BATCH)[1]
-    assert len(rows("out.csv")) == 20
-
-
-@pytest.mark.parametrize(
-    "table, more, message",
-    [
-        (questions(9) + "001,again", [], "line 11: the id '001' is used twice"),
-        (questions(9) + "x,", [], "line 11: the question is empty"),
-        ('id,question,options\n1,Q,"yes, no"', [], "separate the options with |"),
-        (questions(0), [], "no questions"),
-        (questions(1), ["--votes", "./q.csv"], "would overwrite q.csv"),
-        (questions(1), ["--journal", "out.csv"], "would overwrite out.csv"),
-        (questions(1), ["--votes", "no/v.csv"], "folder does not exist"),
-    ],
-)
-def test_bad_input_is_refused_before_any_call(command, table, more, message):
-    write(p_toml=STATIC, q_csv=table)
-    status, _, err = command(*BATCH, *more)
-    assert status == 2 and message in err
-    assert sorted(path.name for path in Path().iterdir()) == ["p.toml", "q.csv"]
-
-
-def test_a_changed_panel_does_not_get_the_old_results(command):
-    write(p_toml=STATIC, q_csv=questions(2))
-    command(*BATCH)
-    write(p_toml=STATIC.replace("yes", "no"))
-    assert command(*BATCH)[0] == 0
-    assert [row["winner"] for row in rows("out.csv")] == ["no", "no"]
+def test_a_changed_panel_is_counted_again_from_a_runs_journal(command):
+    line = "run", "p.toml", "--question", "?", "--journal", "j"
+    other = STATIC.replace('"a"', '"b"').replace("yes", "no")
+    write(p_toml=STATIC)
+    assert command(*line)[1].startswith("0 answers reused")
+    write(p_toml=f"{STATIC}{other}weight = 2")
+    out = command(*line)[1]
+    assert out.startswith("1 answer reused") and "no won" in out
