@@ -1,7 +1,9 @@
 """A batch at the terminal: its forecast, its progress and its summary."""
 
 from collections.abc import Mapping
+from itertools import compress
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from consensus.display.terminal import progress, say, show_table, warn
@@ -10,6 +12,8 @@ from consensus.judging.pipeline import Pipeline
 from consensus.judging.spending import Spending, show_cost, show_count
 from consensus.judging.summary import JudgeSummary, Summary
 from protocol.results import explain
+
+_SPENDING_HEADER = ["Judge", "Calls", "Tokens in", "Tokens out", "Cost"]
 
 
 class Screen:
@@ -64,10 +68,8 @@ def show_forecast(forecast: Mapping[str, Any]) -> None:
     expected, most = Spending(**forecast["expected"]), Spending(**forecast["most"])
     judges = {name: Spending(**each) for name, each in forecast["judges"].items()}
     if expected.tokens:
-        show_table(
-            ["Judge", "Calls", "Tokens in", "Tokens out", "Cost"],
-            ([name, *_figures(each)] for name, each in judges.items()),
-        )
+        rows = [[name, *_figures(each)] for name, each in judges.items()]
+        _show_filled_columns(_SPENDING_HEADER, rows)
         say()
     say(
         f"For {show_count(forecast['rows'], 'row')}, expect {_calls_and_cost(expected)}.",
@@ -108,13 +110,18 @@ def show_summary(summary: Summary, job: Job, journal: Path | None) -> None:
         f"{new.calls:,} calls made, {reused.calls + summary.skipped:,} saved by the "
         "journal or by stopping early."
     )
-    if new.tokens or reused.tokens or new.cost or reused.cost:
+    if reused.tokens or reused.cost:
         say(f"New spending: {new}. Earlier, on the reused answers: {reused}.")
+    elif new.tokens or new.cost:
+        say(f"New spending: {new}.")
     _show_judges(summary)
     if aborted := summary.first_aborted:
-        say(f"First aborted: {aborted['vote_id']}. {explain(aborted)}")
+        say(f"First aborted: {aborted['vote_id']}. {shorten(explain(aborted), 160)}")
     if job.review and job.review not in summary.kept:
         say(f"{job.review} has {show_count(summary.to_review, 'row')} for a person.")
+    elif summary.to_review and not job.review:
+        rows = show_count(summary.to_review, "row")
+        say(f"--review FILE would list the {rows} that a person should look at.")
     if job.sample and not job.journal:
         say(f"To reuse this sample under another --out, add --journal {journal}.")
     for line in summary.warnings():
@@ -130,18 +137,24 @@ def show_summary(summary: Summary, job: Job, journal: Path | None) -> None:
 def _show_judges(summary: Summary) -> None:
     judges = summary.judges
     if summary.is_swapped or summary.new.cost or summary.reused.cost:
-        header = ["Judge", "Calls", "Tokens in", "Tokens out", "New cost"]
-        header += ["Earlier cost", "Flip rate"]
-        width = len(header) - (not summary.is_swapped)
-        rows = (
-            [name, *_figures(judge.new), _cost(judge.reused), _flip_rate(judge)][:width]
-            for name, judge in judges.items()
+        _show_filled_columns(
+            [*_SPENDING_HEADER, "Earlier cost", "Flip rate"],
+            [
+                [name, *_figures(judge.new), _cost(judge.reused), _flip_rate(judge)]
+                for name, judge in judges.items()
+            ],
         )
-        show_table(header[:width], rows)
     for name, judge in judges.items():
         if judge.failures:
             times = f"failed {judge.failures:,} times"
             say(f"Agent {name} {times}, first with: {judge.first_failure}", "yellow")
+
+
+def _show_filled_columns(header: list[str], rows: list[list[str]]) -> None:
+    is_filled = [any(column) for column in zip(*rows)]
+    show_table(
+        list(compress(header, is_filled)), (list(compress(r, is_filled)) for r in rows)
+    )
 
 
 def _flip_rate(judge: JudgeSummary) -> str:

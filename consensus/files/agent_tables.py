@@ -1,7 +1,5 @@
 """The ``[[agents]]`` tables of a panel file: each kind's keys, and the agents they make."""
 
-import importlib
-import sys
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -16,11 +14,11 @@ from actors.agents.rules import (
     RankedAgent,
     StaticAgent,
 )
-from actors.failures import describe
+from consensus.files.user_code import load_named
 from protocol.arithmetic import check_weight
 from protocol.messages import Choice
 from protocol.roster import check_agent_id
-from simulation.schema import Strict, suggest, validate
+from simulation.schema import Strict, suggest, validate, within
 
 # Two kinds need an extra, so they are loaded only by a file that has them.
 # pylint: disable=import-outside-toplevel
@@ -156,14 +154,8 @@ class _Python(AgentTable):
     callable: str
 
     def make(self, folder: Path) -> Agent:
-        module, _, name = self.callable.partition(":")
-        if not module or not name:
-            raise ValueError('callable: write it as "module:name"')
-        sys.path[:0] = [p for p in (str(folder), str(Path.cwd())) if p not in sys.path]
-        try:
-            target = getattr(importlib.import_module(module), name)
-        except Exception as error:  # whatever the user's module does as it loads
-            raise ValueError(f"callable: cannot load it: {describe(error)}") from None
+        with within("callable"):
+            target = load_named(self.callable, folder)
         if isinstance(target, type) and issubclass(target, Agent):
             return self._as(target, skip="callable")
         return self._as(FunctionAgent, target, skip="callable")

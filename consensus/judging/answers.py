@@ -30,7 +30,7 @@ class Answers:
             for order in (question.given, question.swapped)
             if order
         ]
-        self._given = self._entries[0]
+        self._given, self.orders = self._entries[0], len(self._entries)
         # Other tallies may get other answers, and so another winner than a clean run's.
         self.needs_whole_rounds = bool(setup.see_last_round)
         # Whether the journal has a failure on this row that no answer has replaced.
@@ -55,13 +55,10 @@ class Answers:
         """Put the row's result in the audit trail."""
         return self._given.finish(result)
 
-    def unanswered(self, call: Call, agent_id: str) -> list[Call]:
-        """Return the calls that a judge has yet to answer for its vote in this round."""
-        return [
-            put
-            for entry, put in self._orders(call)
-            if not _stored_answer(entry, put, agent_id)
-        ]
+    def unanswered(self, call: Call, agent_id: str) -> int:
+        """Count the calls that a judge has yet to answer for its vote in this round."""
+        orders = self._orders(call)
+        return sum(not _stored_answer(entry, put, agent_id) for entry, put in orders)
 
     async def obtain(self, call: Call, agent_id: str, ask: Ask) -> Vote:
         """Return a judge's vote on a call that ``recall`` had none for."""

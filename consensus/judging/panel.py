@@ -124,7 +124,8 @@ def _calibrated(
     rules = replace(panel.rules, calibration=content)
     if isinstance(rules.aggregator, MajorityAggregator):
         raise ValueError('the aggregator "majority" ignores weights; use "weighted"')
-    seated = {agent.agent_id for agent in panel.agents}
-    if absent := [name for name in content["weights"] if name not in seated]:
+    assert rules.fitted
+    absent = rules.fitted.missed({agent.agent_id for agent in panel.agents})
+    if absent and not rules.fitted.plan:  # a plan refuses a panel without them
         notify(f"these have weights but are not in the panel: {', '.join(absent)}")
     return replace(panel, rules=rules)

@@ -70,7 +70,6 @@ class Pipeline:
             await runner.recount(forecast)
         return {
             "rows": self.total,
-            "finished": runner.finished,
             "prompt": forecast.prompt(first),
             "reused": asdict(Spending.total(runner.reused.values())),
         } | forecast.figures(runner.reused)

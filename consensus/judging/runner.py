@@ -102,9 +102,9 @@ class Runner:
         if isinstance(message, Call):
             answers.recall(message, self._seating.roster.ids)  # for its later waves
             if forecast:
-                forecast.add(question, answers, message, asked)
+                forecast.add(answers, message, asked)
         elif forecast:
-            self.finished += 1
+            forecast.add_finished(answers)
         else:
             self._put(question, answers.finish(machine.result()), final=True)
         for vote in answers.reused():

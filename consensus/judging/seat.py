@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from actors.agents.base import Agent, Ballot
-from actors.failures import NoVote, Outage
+from actors.agents.base import Agent
 from consensus.judging.answers import Answers
 from consensus.judging.gate import Gate
 from protocol.messages import Call, Ending, Vote
@@ -21,18 +20,8 @@ class Seat(Agent):
         self.signature = signature
         self._judge, self._gate, self._rows = judge, gate, rows
 
-    async def respond(self, call: Call) -> Ballot:
-        answers = self._rows[call.vote_id]
-        vote = await answers.obtain(call, self.agent_id, self._ask)
-        if not vote.cause:
-            return Ballot(vote.vote, vote.reason, vote.tokens, vote.usage)
-        if vote.cause == "abstained":
-            return Ballot(None, vote.detail, vote.tokens, vote.usage)
-        if vote.down:
-            raise Outage(vote.detail, usage=vote.usage)
-        raise NoVote(
-            vote.cause, vote.detail, vote.tokens, usage=vote.usage, reply=vote.reply
-        )
+    async def respond(self, call: Call) -> Vote:
+        return await self._rows[call.vote_id].obtain(call, self.agent_id, self._ask)
 
     def on_ending(self, ending: Ending) -> None:
         self._judge.on_ending(ending)

@@ -39,15 +39,19 @@ def test_a_dry_run_shows_the_prompt_and_leaves_no_file(command, models):
 
 
 def test_a_sample_corrects_the_forecast(command, models):
-    models.panel(more=PRICE)
-    models.script = [stub.votes("yes", usage=(70, 900))]
-    write(q_csv=questions(50))
-    command(*BATCH, "--sample", 5)
+    models.panel(f"{YES_OR_NO}[rules]\nthreshold = 0.9\nmax_rounds = 2", PRICE)
+    models.acts = {
+        name: always(stub.votes(vote, usage=(70, 900)))
+        for name, vote in {"a": "yes", "b": "yes", "c": "no"}.items()
+    }
+    write(q_csv=questions(30))
+    assert "expect 90 calls" in command(*BATCH, "--dry-run")[1]
+    command(*BATCH, "--sample", 10)
     models.bought()
     forecast = batch("p.toml", "q.csv", "out.csv.journal", dry_run=True)
-    assert (forecast["finished"], forecast["reused"]["calls"]) == (5, 15)
+    assert (forecast["finished"], forecast["reused"]["calls"]) == (10, 60)
     command(*BATCH)
-    assert forecast["expected"]["calls"] == len(models.answered) == 135
+    assert forecast["expected"]["calls"] == len(models.answered) == 120
     assert forecast["expected"]["cost"] == pytest.approx(spent(models), rel=0.05)
 
 
@@ -57,7 +61,7 @@ def test_unreadable_replies_are_in_the_cost(command, models):
     write(q_csv=questions(5))
     out = command(*BATCH)[1]
     assert sum(map(float, column("cost"))) == pytest.approx(spent(models))
-    assert f"cost {spent(models):.2f}. Earlier" in out
+    assert f"cost {spent(models):.2f}." in out
 
 
 @pytest.mark.parametrize("usage", [stub.COUNTED, (10, 1), (100, 3000)])
