@@ -5,7 +5,7 @@ import inspect
 import math
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal
 
 from msgspec.structs import replace
@@ -29,7 +29,10 @@ class Asker:
     def __init__(self, agent: Agent, strict: bool = False) -> None:
         self.agent, self._agent_id, self._strict = agent, agent.agent_id, strict
         self.is_instant = _only_chooses(agent) and not agent.pace
-        self._respond = _responder(agent)
+
+    @cached_property
+    def _respond(self) -> Callable[[Call], Awaitable[Any]]:
+        return _responder(self.agent)
 
     @classmethod
     def under(cls, rules: Rules, agent: Agent) -> tuple["Asker", float]:
@@ -45,6 +48,8 @@ class Asker:
             answer = self.agent.choose(call)  # type: ignore[attr-defined]
         except (Exception, asyncio.CancelledError) as error:  # pylint: disable=W0718
             return self._failed(call, error)
+        if answer.__class__ is str:  # as nearly every answer is
+            return Vote(call.vote_id, call.round, self._agent_id, vote=answer)
         return answer if isinstance(answer, Future) else self._answered(call, answer)
 
     def vote_of(self, call: Call, answer: Future[Any]) -> Vote:

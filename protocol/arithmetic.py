@@ -36,6 +36,8 @@ def check_weight(value: Any, name: str) -> Weight:
 
 def check_weights(weights: Mapping[str, Any]) -> dict[str, Weight]:
     """Return each named weight, checked."""
+    if all(weight.__class__ is int and weight >= 0 for weight in weights.values()):
+        return dict(weights)
     return {n: check_weight(w, f"the weight of {n!r}") for n, w in weights.items()}
 
 

@@ -35,8 +35,8 @@ class Round:
 
     def ask(self) -> bool:
         """Put the next wave of agents in ``pending``. False means the round is over."""
-        ids = self.roster.ids
-        self.pending = {ids[seat]: seat for seat in self.policy.next_wave()}
+        ids, wave = self.roster.ids, self.policy.next_wave()
+        self.pending = {ids[seat]: seat for seat in wave} if wave else {}
         return bool(self.pending)
 
     def accept(self, vote: Vote) -> Vote | None:
