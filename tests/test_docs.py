@@ -70,7 +70,7 @@ def test_shell_snippets(code, tmp_path):
             module = [] if program == "python" else ["-m", program]
             printed += run_in(tmp_path, *module, *arguments)
     assert printed
-    if "walkthrough" in code:
+    if "truth_test.csv" in code:
         page = (ROOT / "docs" / "weights.md").read_text("utf-8")
         figures = re.findall(r"\d+\.\d%|\d,\d{3} calls", page)
         assert len(figures) == 5 and all(figure in printed for figure in figures)
