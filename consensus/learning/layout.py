@@ -34,17 +34,8 @@ _DOUBTFUL_NAMES = {
 _DOUBTFUL_WORDS = {
     *("truth", "true", "gold", "golden", "gt", "expected", "correct", "actual"),
     *("reference", "target", "majority", "consensus", "agreement", "confidence"),
-    *(
-        "id",
-        "status",
-        "date",
-        "time",
-        "timestamp",
-        "note",
-        "notes",
-        "comment",
-        "comments",
-    ),
+    *("id", "status", "date", "time", "timestamp"),
+    *("note", "notes", "comment", "comments", "remark", "remarks"),
 }
 
 

@@ -20,6 +20,7 @@ def read(path, content, columns=("id", "question")):
     [
         CLEAN,
         "\ufeff" + CLEAN,
+        f"```csv\n{CLEAN}```\n",
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         'sep=;\nid;question\n007;"Is 1,5; ok?"\n8;"Two\nlines"',

@@ -10,6 +10,7 @@ from consensus.files.tables.table import Row, Table, fold
 TITLE_ROWS = 50
 SAMPLE_ROWS = TITLE_ROWS + 10  # so that even the last candidate has rows under it
 UNNAMED = "Unnamed: "  # and the column's number, as pandas has it
+_END_OF_FENCE = ["```"]  # under a table that was copied from a chat
 
 
 class Wanted(NamedTuple):
@@ -86,7 +87,7 @@ class Grid(Table):
         heading = next(rows, [])[:width]
         for cells in rows:
             if len(cells) != width or not str(cells[0] or "").strip():
-                if not (filled := _width(cells)):
+                if not (filled := _width(cells)) or cells == _END_OF_FENCE:
                     continue
                 if filled > width:
                     raise self.error(self._too_wide())
