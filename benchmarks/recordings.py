@@ -64,14 +64,14 @@ class Panel:
     def crowd_kit(self, train, test, voters=None):
         """Return crowd-kit's accuracy, asking everyone; None if it is not installed.
 
-        That is Dawid-Skene. Open answers are too many for it, and get its weighted
-        majorities: GoldMajorityVote with a truth, and Wawa without.
+        That is Dawid-Skene. Open answers are too many for it, and get a majority
+        weighted by GoldMajorityVote's skills, or without a truth by Wawa's.
         """
         if not find_spec("crowdkit"):
             return None
         # pylint: disable=import-outside-toplevel,import-error
         import pandas as pd
-        from crowdkit.aggregation import DawidSkene, GoldMajorityVote, Wawa
+        from crowdkit import aggregation as kit
 
         seen = read_recording(self.votes, self.train | self.test, voters=voters)
         votes = pd.DataFrame(
@@ -79,11 +79,18 @@ class Panel:
         )
         votes = votes[votes.label != BLANK]
         truth, items = pd.Series(seen.truth), pd.Series(seen.items)
-        gold = [truth[items.isin(train)]] if train else []
-        model = GoldMajorityVote() if train else Wawa()
+        gold = truth[items.isin(train)] if train else None
         if len(seen.labels) <= 50:
-            model = DawidSkene()
-        winners = model.fit_predict(votes, *gold).reindex(truth.index)
+            winners = kit.DawidSkene().fit_predict(votes, gold)
+        else:
+            # Their own predict() fails under scikit-learn 1.9. This is what it does.
+            fit = (
+                kit.GoldMajorityVote().fit(votes, gold)
+                if train
+                else kit.Wawa().fit(votes)
+            )
+            winners = kit.MajorityVote().fit_predict(votes, fit.skills_)
+        winners = winners.reindex(truth.index)
         return float((winners == truth)[items.isin(test)].mean())
 
 

@@ -1,6 +1,6 @@
 """Recorded votes, played through the state machine that runs live votes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -77,13 +77,16 @@ class Replayer:
         rows = []
         for item in np.flatnonzero(self._items).tolist():
             votes = slice(ends[item], ends[item + 1])
+            labels = recording.label[votes].tolist()
             said = {
                 names[voter]: None if label == BLANK else spellings[label]
-                for voter, label in zip(
-                    recording.voter[votes].tolist(), recording.label[votes].tolist()
-                )
+                for voter, label in zip(recording.voter[votes].tolist(), labels)
             }
-            options = [spellings[label] for label in recording.options[item]]
+            offered: Sequence[int] = recording.options[item]
+            if not offered and not rules.fitted:
+                # This ends as an open vote would, and is quicker to count.
+                offered = sorted(set(labels) - {BLANK})
+            options = [spellings[label] for label in offered]
             rows.append(self._vote(rules, seat(tuple(said)), options, said))
         winners, confidence, calls, cost = zip(*rows)
         confidences = np.array(confidence, float)
