@@ -1,5 +1,6 @@
 """A server with several models, each of which behaves as a test says."""
 
+import csv
 import json
 from collections import Counter
 
@@ -61,3 +62,12 @@ def column(name, path="out.csv"):
 def json_lines(path):
     with open(path, encoding="utf-8") as file:
         return list(map(json.loads, file))
+
+
+def label(path, *truths):
+    """Fill in a truth column, as a person would."""
+    labelled = [row | {"truth": truth} for row, truth in zip(rows(path), truths)]
+    with open(path, "w", encoding="utf-8", newline="") as file:
+        table = csv.DictWriter(file, list(labelled[0]))
+        table.writeheader()
+        table.writerows(labelled)

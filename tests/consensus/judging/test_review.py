@@ -1,14 +1,20 @@
 """A person's turn."""
 
-import csv
 from pathlib import Path
 
 import pytest
 
 from consensus import batch
 from tests import stub
-from tests.consensus.judging.models import BATCH, YES_OR_NO, asked, column, questions
-from tests.kit import rows, write
+from tests.consensus.judging.models import (
+    BATCH,
+    YES_OR_NO,
+    asked,
+    column,
+    label,
+    questions,
+)
+from tests.kit import write
 
 REVIEW = (*BATCH, "--review", "r.csv")
 
@@ -26,14 +32,6 @@ def _unsure(command, models):
     models.acts = dict.fromkeys("abc", act)
     models.panel(f"{YES_OR_NO}[rules]\nthreshold = 0.9\nmax_rounds = 1")
     write(q_csv=questions(4))
-
-
-def label(path, *truths):
-    labelled = [row | {"truth": truth} for row, truth in zip(rows(path), truths)]
-    with open(path, "w", encoding="utf-8", newline="") as file:
-        table = csv.DictWriter(file, list(labelled[0]))
-        table.writeheader()
-        table.writerows(labelled)
 
 
 def test_the_least_sure_come_first_and_labels_come_back(command, models):
