@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from actors.asking import sees
 from actors.digest import digest
@@ -91,13 +91,18 @@ class Questions:
         if self._template:
             text = self._template.render(row, self.sources)
         else:
-            text = trimmed(row.get(self.sources["question"]))
+            text = self._plain_text(row.get(self.sources["question"]))
         if not name or not text:
             raise ValueError(f"the {'question' if name else 'id'} is empty")
-        own = trimmed(row.get(self.options_column)) if self.options_column else ""
-        options = _split(own) or self._panel.options
+        own = _options(row.get(self.options_column)) if self.options_column else []
+        options = own or self._panel.options
         data = json_ready(row) if self._any_see_rows else None
         return start_vote(self._panel.rules, name, options, text, data)
+
+    def _plain_text(self, cell: Any) -> str:
+        # A CSV file's line ends are its editor's doing. In other formats they are text.
+        is_exact = isinstance(cell, str) and not self.table.delimiter
+        return cell.strip() if is_exact else trimmed(cell)
 
     def _swapped(self, given: Order, row: Row) -> Order:
         assert self.swap
@@ -148,8 +153,11 @@ def _question_column(table: Table) -> str:
         ) from None
 
 
-def _split(cell: str) -> list[Choice]:
-    if not cell:
+def _options(value: Any) -> list[Choice]:
+    """Return a row's own options. A number among them is text, as the file spelt it."""
+    if isinstance(value, list):
+        value = [str(each) if isinstance(each, float) else each for each in value]
+    if not (cell := trimmed(value)):
         return []
     try:
         options = json.loads(cell, parse_int=str, parse_float=str)

@@ -101,6 +101,8 @@ class Layout:
         """Return a verdict's row."""
         call, result, row = verdict.call, verdict.result, verdict.row
         name = row.get(self._id_column) if self._id_column else call.vote_id
+        if isinstance(name, float) and call.vote_id.isdecimal():
+            name = int(name)  # or a text file would have 7.0 where the votes have 7
         cells = {
             "id": call.vote_id if isinstance(name, str) else name,
             "question": call.question,

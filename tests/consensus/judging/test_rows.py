@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas
 import pytest
 
+from consensus import read_journal
 from tests import stub
 from tests.consensus.judging.models import (
     BATCH,
@@ -192,3 +193,22 @@ def test_a_larger_sample_contains_a_smaller_and_its_answers_are_reused(command, 
     assert models.bought() == {"a": 60}
     command(*BATCH, "--sample", 10, "--seed", 1)
     assert column("id") != small
+
+
+def test_json_lines_reach_the_journal_as_in_the_first_release(command):
+    line = r'{"question": " a\r\nb ", "options": ["yes", 1.50, 2, true]}'
+    write(p_toml=STATIC, q_jsonl=line)
+    command("batch", "p.toml", "q.jsonl", "--out", "o.csv")
+    (vote,) = read_journal("o.csv.journal")
+    assert (vote["question"], vote["options"]) == ("a\r\nb", ["yes", "1.50", "2", True])
+
+
+def test_an_id_is_spelt_alike_in_the_results_and_the_votes(command):
+    pandas.DataFrame({"id": [7.0, 7.5], "question": "?"}).to_parquet("q.parquet")
+    write(p_toml=STATIC)
+    for out in ("o.parquet", "o.csv"):
+        assert (
+            command("batch", "p.toml", "q.parquet", "--out", out, "--votes", "v.csv")[0]
+            == 0
+        )
+    assert column("id", "o.csv") == column("item", "v.csv") == ["7", "7.5"]
