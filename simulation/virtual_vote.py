@@ -40,8 +40,11 @@ class VirtualVote:
         self._network, self._clock = network, network.clock
         self._askers: dict[str, Asker] = {}
         self._seconds: dict[str, float] = {}
+        self._needs_loop = False
         for name, agent in agents.items():
-            self._askers[name], self._seconds[name] = Asker.under(machine.rules, agent)
+            asker, self._seconds[name] = Asker.under(machine.rules, agent)
+            self._askers[name] = asker
+            self._needs_loop |= not asker.is_instant
         self._work: dict[str, _Work] = {}
         self._deadlines_ahead = self._aimless_ticks = 0
         self._ended_at = 0.0
@@ -50,19 +53,20 @@ class VirtualVote:
     def run(self, truth: Any) -> Run:
         """Hold the vote, and deliver whatever is still on its way when it ends."""
         machine, network = self._machine, self._network
+        is_flawless = not any(network.faults)
         try:
             network.plan_crashes(machine.roster.ids, machine.rules.max_rounds)
-            if all(asker.is_instant for asker in self._askers.values()):
-                start = self._send if any(network.faults) else self._send_by_hand
-                start(machine.start())
+            if self._needs_loop:
+                self._run_on_a_loop()
+            else:
+                (self._send_by_hand if is_flawless else self._send)(machine.start())
                 while self._step():
                     pass
-            else:
-                self._run_on_a_loop()
         finally:
-            for agent in self._agents.values():
-                if isinstance(agent, RememberingAgent):  # its ending may have been lost
-                    agent.forget(machine.vote_id)
+            if not (is_flawless and machine.ending):  # some may not have heard it end
+                for agent in self._agents.values():
+                    if isinstance(agent, RememberingAgent):
+                        agent.forget(machine.vote_id)
         if error := self._error or machine.error:
             raise error
         return Run(machine, network.lines, self._ended_at, truth)
@@ -117,7 +121,8 @@ class VirtualVote:
         lines, askers, machine = self._network.lines, self._askers, self._machine
         agent_ids, message = send
         while isinstance(message, Call):
-            lines += [(0.0, name, "delivered", message) for name in agent_ids]
+            for name in agent_ids:
+                lines.append((0.0, name, "delivered", message))
             sent = None
             for name in agent_ids:
                 answer = askers[name].at_once(message)

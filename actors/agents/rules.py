@@ -64,14 +64,12 @@ class RememberingAgent(RuleAgent):
         """Return what to vote for now, or a ``Ballot``, having last said ``held``."""
 
     def choose(self, call: Call) -> Any:
-        if call.round == 1:
-            answer = self.reconsider(call, self.initial_opinion)
-        else:
-            said = self._answers.setdefault((call.vote_id, self.agent_id), {})
-            answer = self.reconsider(call, self._held(call, said))
-            said[call.round] = answer.choice if isinstance(answer, Ballot) else answer
-            if len(self._answers) > _MAX_VOTES_REMEMBERED:
-                self._answers.popitem(last=False)
+        # The count comes first: a journal replays rounds without asking the agent.
+        if (held := call.previous.get(self.agent_id)) is None:
+            held = self._recall(call) if self._answers else self.initial_opinion
+        answer = self.reconsider(call, held)
+        if call.round > 1 and (answer != self.initial_opinion or self._answers):
+            self._remember(call, answer)
         if self.reason and _listed(answer) == _listed(self.initial_opinion):
             return Ballot(answer, self.reason)
         return answer
@@ -81,12 +79,17 @@ class RememberingAgent(RuleAgent):
         self._answers.pop((vote_id, self.agent_id), None)
 
     def on_ending(self, ending: Ending) -> None:
-        self.forget(ending.vote_id)
+        if self._answers:
+            self.forget(ending.vote_id)
 
-    def _held(self, call: Call, said: dict[int, Any]) -> Any:
-        # The count comes first: a journal replays rounds without asking the agent.
-        if (counted := call.previous.get(self.agent_id)) is not None:
-            return counted
+    def _remember(self, call: Call, answer: Any) -> None:
+        said = self._answers.setdefault((call.vote_id, self.agent_id), {})
+        said[call.round] = answer.choice if isinstance(answer, Ballot) else answer
+        if len(self._answers) > _MAX_VOTES_REMEMBERED:
+            self._answers.popitem(last=False)
+
+    def _recall(self, call: Call) -> Any:
+        said = self._answers.get((call.vote_id, self.agent_id), {})
         earlier = [number for number in said if number < call.round]
         return said[max(earlier)] if earlier else self.initial_opinion
 
@@ -155,7 +158,9 @@ class FollowerAgent(RememberingAgent):
         self.probability, self.seed = probability, seed
 
     def reconsider(self, call: Call, held: Any) -> Any:
-        if call.tied or (leader := next(iter(call.tallies), held)) == held:
+        if call.tied or not call.tallies:
+            return held
+        if (leader := next(iter(call.tallies))) == held:
             return held
         key = f"{self.seed} {call.round} {self.agent_id!a}{call.question!a}"
         # A CRC is linear; squaring and scaling it makes agents' draws independent.
