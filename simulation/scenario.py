@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
+from msgspec.structs import replace
 from pydantic import Field, model_validator
 
 from actors.agents.base import Agent
@@ -17,7 +18,7 @@ from actors.agents.rules import (
 from actors.coordinator import Coordinator
 from protocol.events import Observer
 from protocol.machine import VoteMachine, start_vote
-from protocol.messages import LIST_BALLOTS
+from protocol.messages import LIST_BALLOTS, StartVote
 from protocol.rules import Rules
 from simulation.network import Faults, Network
 from simulation.rules_table import RulesTable
@@ -82,6 +83,10 @@ class Scenario(RulesTable):
     def _faults(self) -> Faults:
         return Faults(self.delay, self.drop, self.duplicate, self.crash)
 
+    @cached_property
+    def _call(self) -> StartVote:
+        return start_vote(self.rules, "any", self.labels, question="")
+
     def coordinator(self, seed: int) -> Coordinator:
         """Return this seed's agents as live actors, on a bus without faults."""
         agents, _ = self._populate(random.Random(seed), seed)
@@ -92,7 +97,7 @@ class Scenario(RulesTable):
         rng, rules = random.Random(seed), self.rules
         agents, truth = self._populate(rng, seed)
         roster = rules.seat({name: agent.weight for name, agent in agents.items()})
-        call = start_vote(rules, str(seed), self.labels, question="")
+        call = replace(self._call, vote_id=str(seed))
         machine = VoteMachine(rules, roster, call, observer)
         return VirtualVote(machine, agents, Network(self._faults, rng)).run(truth)
 
