@@ -1,14 +1,16 @@
 """Voting power: how often each agent's vote is the one that decides.
 
 A *swing* is a coalition that loses without an agent and wins with it. Banzhaf counts
-swings alike; Shapley-Shubik weighs each by the orders of joining that produce it.
+swings alike; Shapley-Shubik weighs each by the orders of joining that produce it. Both
+are shares of one. Penrose, the absolute Banzhaf index, is the chance of a swing when each
+other agent tosses a coin.
 """
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +25,17 @@ _MAX_CELLS = 50_000_000
 _BATCHES, _DRAWS = 50, 400_000  # a batch has this many coalitions times members
 
 Swings = dict[int, list[int]]  # for each weight, its holder's swings by coalition size
-Indices = dict[int, tuple[float, float]]  # for each weight: Banzhaf, Shapley-Shubik
+
+
+class _Power(NamedTuple):
+    """One member's indices."""
+
+    banzhaf: float
+    shapley_shubik: float
+    penrose: float
+
+
+Indices = dict[int, _Power]  # for each weight
 
 
 def power(
@@ -34,10 +46,11 @@ def power(
     inclusive: bool = False,
     seed: int = 0,
 ) -> dict[str, Any]:
-    """Return each agent's Banzhaf and Shapley-Shubik index, in roster order.
+    """Return each agent's Banzhaf, Shapley-Shubik and Penrose index, in roster order.
 
     A coalition wins if it holds ``quota``, or without one if it would be a consensus
-    against all the rest. ``error`` is the widest 95% margin, and 0 when ``exact``.
+    against all the rest. ``error`` is the widest 95% margin of the two shares, and
+    ``penrose_error`` that of the third index. Both are 0 when ``exact``.
     """
     if not isinstance(weights, Mapping):
         weights = {str(number): weight for number, weight in enumerate(weights, 1)}
@@ -60,20 +73,24 @@ def power(
     # A game and its dual have the same swings, and the lower quota is easier.
     lower = min(needed, sum(units) - needed + 1)
     swings = _count_swings(units, lower)
-    indices, error = (
-        (_indices(units, swings), 0.0) if swings else _estimate(units, lower, seed)
+    indices, errors = (
+        (_indices(units, swings), _Power(0.0, 0.0, 0.0))
+        if swings
+        else _estimate(units, lower, seed)
     )
     seats, spare = list(zip(roster.ids, units)), sum(units) - needed
     return {
         "agents": list(roster.ids),
         "weights": roster.plain_weights,
-        "banzhaf": [indices[each][0] for each in units],
-        "shapley_shubik": [indices[each][1] for each in units],
+        "banzhaf": [indices[each].banzhaf for each in units],
+        "shapley_shubik": [indices[each].shapley_shubik for each in units],
+        "penrose": [indices[each].penrose for each in units],
         "dictators": [name for name, own in seats if own >= needed and own > spare],
         "veto": [name for name, own in seats if own > spare],
         "dummies": [n for n, own in seats if not (any(swings[own]) if swings else own)],
         "exact": bool(swings),
-        "error": error,
+        "error": max(errors.banzhaf, errors.shapley_shubik),
+        "penrose_error": errors.penrose,
     }
 
 
@@ -135,28 +152,77 @@ def _indices(units: Sequence[int], swings: Swings) -> Indices:
     size, every = len(units), sum(sum(swings[own]) for own in units)
     orders = [size * math.comb(size - 1, members) for members in range(size)]
     return {
-        own: (sum(counts) / every, float(sum(map(Fraction, counts, orders))))
+        own: _Power(
+            banzhaf=sum(counts) / every,
+            shapley_shubik=float(sum(map(Fraction, counts, orders))),
+            penrose=sum(counts) / 2 ** (size - 1),
+        )
         for own, counts in swings.items()
     }
 
 
-def _estimate(units: Sequence[int], needed: int, seed: int) -> tuple[Indices, float]:
-    """Sample both indices in batches, whose spread gives the error."""
+def _estimate(units: Sequence[int], needed: int, seed: int) -> tuple[Indices, _Power]:
+    """Sample the indices in batches, whose spread gives each one's error."""
     rng, distinct = np.random.default_rng(seed), sorted(set(units))
     kinds = np.array(list(map({own: at for at, own in enumerate(distinct)}.get, units)))
     # Whole numbers keep the sums exact; weights with more digits lose only their last.
     shift = max(sum(units).bit_length() - 62, 0)
     weights = np.array([own >> shift for own in units], np.int64)
     mark = min(max(needed >> shift, 1), int(weights.sum()))
-    holders, shares, error = np.bincount(kinds), [], 0.0
-    for sample in (_sample_swings, _sample_pivots):
-        batches = np.array([np.bincount(kinds, b) for b in sample(weights, mark, rng)])
-        share = batches.sum(axis=0) / batches.sum()
-        misses = batches - np.outer(batches.sum(axis=1), share)
-        spread = np.sqrt((misses**2).sum(axis=0)) / batches.sum()
-        error = max(error, float((Z * spread / holders).max()))
-        shares.append((share / holders).tolist())
-    return dict(zip(distinct, zip(*shares))), error
+    holders = np.bincount(kinds)
+    tilt = _tilt(weights / mark)
+    swings, pivots = (
+        np.array([np.bincount(kinds, batch) for batch in batches])
+        for batches in (
+            _sample_swings(weights, mark, tilt, rng),
+            _sample_pivots(weights, mark, rng),
+        )
+    )
+    # A swing's worth is its chance under fair coins over its chance under the tilt,
+    # less this factor, which all share and which may be too small for a float.
+    factor = np.exp(tilt + np.log((1 + np.exp(-tilt * (weights / mark))) / 2).sum())
+    tosses = np.full(_BATCHES, _DRAWS // len(units))
+    penrose = _ratio(2 * factor * swings, tosses)
+    if needed * max(len(units), 40) < 4 * _MAX_CELLS:
+        penrose = _penrose(units, needed, distinct) * holders, 0
+    estimates = (
+        _ratio(swings, swings.sum(axis=1)),
+        _ratio(pivots, pivots.sum(axis=1)),
+        penrose,
+    )
+    errors = _Power(*(float((margin / holders).max()) for _, margin in estimates))
+    columns = ((share / holders).clip(max=1).tolist() for share, _ in estimates)
+    return dict(zip(distinct, map(_Power, *columns))), errors
+
+
+def _penrose(units: Sequence[int], needed: int, distinct: Sequence[int]) -> Any:
+    """Compute this index outright: unlike the others, it needs no coalition's size."""
+    chances = np.zeros(needed)  # of each losing weight, as each member tosses a coin
+    chances[0] = 1
+    for own in units:
+        if own < needed:
+            chances[own:] += chances[: needed - own].copy()
+        chances /= 2
+    at_most = chances.cumsum()
+
+    def without(own: int, most: int) -> float:
+        """Return the chance that the others weigh ``most`` or less."""
+        terms = at_most[most::-own] if most >= 0 else at_most[:0]
+        return 2 * float(terms[::2].sum() - terms[1::2].sum())
+
+    return np.array(
+        [
+            own and without(own, needed - 1) - without(own, needed - 1 - own)
+            for own in distinct
+        ]
+    )
+
+
+def _ratio(batches: Any, totals: Any) -> tuple[Any, Any]:
+    """Return each column's sum over that of ``totals``, and its 95% margin."""
+    share = batches.sum(axis=0) / totals.sum()
+    misses = batches - np.outer(totals, share)
+    return share, Z * np.sqrt((misses**2).sum(axis=0)) / totals.sum()
 
 
 def _sample_pivots(weights: Any, mark: int, rng: np.random.Generator) -> Iterator[Any]:
@@ -168,18 +234,26 @@ def _sample_pivots(weights: Any, mark: int, rng: np.random.Generator) -> Iterato
         yield np.bincount(orders[np.arange(len(orders)), place], minlength=size)
 
 
-def _sample_swings(weights: Any, mark: int, rng: np.random.Generator) -> Iterator[Any]:
-    """Count swings in random coalitions, tilted toward the quota and reweighted.
+def _tilt(shares: Any) -> float:
+    """Return the bias against joining with which a coalition's mean share is 1.
 
     Untilted, almost no coalition would come near a quota that is far from a half.
     """
-    scaled, low, high = weights / mark, 0.0, float(len(weights))
+    low, high = 0.0, float(len(shares))
     for _ in range(60):
         tilt = (low + high) / 2
-        odds = np.exp(-tilt * scaled)
+        odds = np.exp(-tilt * shares)
         low, high = (
-            (tilt, high) if (scaled * odds / (1 + odds)).sum() > 1 else (low, tilt)
+            (tilt, high) if (shares * odds / (1 + odds)).sum() > 1 else (low, tilt)
         )
+    return tilt
+
+
+def _sample_swings(
+    weights: Any, mark: int, tilt: float, rng: np.random.Generator
+) -> Iterator[Any]:
+    """Count swings in random coalitions, tilted toward the quota and reweighted."""
+    odds = np.exp(-tilt * (weights / mark))
     for _ in range(_BATCHES):
         inside = rng.random((_DRAWS // len(weights), len(weights))) < odds / (1 + odds)
         held = inside * weights

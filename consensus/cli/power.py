@@ -40,10 +40,15 @@ def _panel_power(path: Path, quota: Weight | None) -> dict[str, Any]:
     return power(weights, quota)
 
 
-def run_power(
-    panel: Path | None, shares: str | None, quota: str | None, as_json: bool
+def power_command(
+    panel: Annotated[Path | None, Argument(metavar="[PANEL.toml]")] = None,
+    shares: Annotated[str | None, Option(help="Weights, such as 4,4,4,2,2,1.")] = None,
+    quota: Annotated[
+        str | None, Option(help="The weight that suffices to win.")
+    ] = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Print the indices of a panel file's agents, or of a list of weights."""
+    """Show how much each agent's vote can matter."""
     needed = None if quota is None else _number(quota, "--quota")
     if panel and shares is None:
         result = _panel_power(panel, needed)
@@ -60,10 +65,11 @@ def run_power(
     roles = {name: title for key, title in titles.items() for name in result[key]}
     total = sum(result["weights"])
     columns = (
-        result[key] for key in ("agents", "weights", "banzhaf", "shapley_shubik")
+        result[key]
+        for key in ("agents", "weights", "banzhaf", "shapley_shubik", "penrose")
     )
     show_table(
-        ["Agent", "Weight", "Share", "Banzhaf", "Shapley-Shubik", ""],
+        ["Agent", "Weight", "Share", "Banzhaf", "Shapley-Shubik", "Penrose", ""],
         (
             [
                 name,
@@ -77,18 +83,5 @@ def run_power(
     if needed is not None:
         say(f"A coalition wins with a weight of {float(needed):g} out of {total:g}.")
     if not result["exact"]:
-        say(
-            f"Estimated, each within {result['error'] * 100:.2g} points at 95% confidence."
-        )
-
-
-def power_command(
-    panel: Annotated[Path | None, Argument(metavar="[PANEL.toml]")] = None,
-    shares: Annotated[str | None, Option(help="Weights, such as 4,4,4,2,2,1.")] = None,
-    quota: Annotated[
-        str | None, Option(help="The weight that suffices to win.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show how much each agent's vote can matter."""
-    run_power(panel, shares, quota, as_json)
+        points = max(result["error"], result["penrose_error"]) * 100
+        say(f"Estimated, each within {points:.2g} points at 95% confidence.")

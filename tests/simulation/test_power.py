@@ -27,7 +27,7 @@ def test_case(command, case):
     st.floats(0.01, 1),
     st.sampled_from([1, 1 / 3]),
 )
-def test_both_indices_match_a_count_of_every_coalition(weights, share, unit):
+def test_the_indices_match_a_count_of_every_coalition(weights, share, unit):
     quota, size = math.ceil(share * sum(weights)), len(weights)
     swings = [
         [
@@ -44,6 +44,7 @@ def test_both_indices_match_a_count_of_every_coalition(weights, share, unit):
     assert result["banzhaf"] == pytest.approx(
         [len(s) / sum(map(len, swings)) for s in swings]
     )
+    assert result["penrose"] == [len(each) / 2 ** (size - 1) for each in swings]
 
 
 def test_roles_are_named():
@@ -67,6 +68,24 @@ def test_an_estimate_is_as_close_as_it_says(size, threshold):
     for index in ("banzhaf", "shapley_shubik"):
         assert rough[index] == pytest.approx(exact[index], abs=2 * rough["error"])
         assert sum(rough[index]) == pytest.approx(1)
+    margin = 2 * rough["penrose_error"]
+    assert rough["penrose"] == pytest.approx(exact["penrose"], abs=margin)
+    assert sum(rough["penrose"]) == pytest.approx(sum(exact["penrose"]), rel=0.02)
+
+
+@pytest.mark.parametrize("size", [101, 2001])
+def test_penrose_is_right_for_a_large_assembly(size):
+    ties = math.comb(size - 1, size // 2) / 2 ** (size - 1)
+    result = power([1] * size + [0])
+    assert result["penrose"] == pytest.approx([ties] * size + [0])
+    assert not result["penrose_error"]
+
+
+def test_penrose_is_right_where_the_other_indices_are_estimated(monkeypatch):
+    weights = [40, 9, 7, 7, 5, 3, 2, 2, 1]
+    exact = power(weights, 50)
+    monkeypatch.setattr("simulation.power._count_swings", lambda *_: None)
+    assert power(weights, 50)["penrose"] == pytest.approx(exact["penrose"])
 
 
 def test_the_command(command):
@@ -74,5 +93,7 @@ def test_the_command(command):
     assert (
         "never matters" in command("power", "--shares", "4,4,4,2,2,1", "--quota", 12)[1]
     )
+    out = command("power", "--shares", "1,1,1")[1].splitlines()
+    assert (out[0].split()[-1], out[1].split()[-1]) == ("Penrose", "50.00%")
     for mistake in ([], ["--shares", "1,x"], ["--shares", "1,1", "--quota", 3]):
         assert command("power", *mistake)[0] == 2
