@@ -56,7 +56,8 @@ def plot_sweep(path: Path, plan: Plan, cells: list[Cell]) -> None:
         for panel, measure in zip(panels, measures):
             for number, (name, line) in enumerate(lines.items()):
                 _draw_line(panel, _points(line, across, measure), number, name)
-            panel.set(title=_TITLES[measure] if shares else measure, xlabel=across)
+            title = _TITLES.get(measure, measure) if shares else measure
+            panel.set(title=title, xlabel=across)
             panel.grid(alpha=0.25)
             panel.spines[["top", "right"]].set_visible(False)
             if measure in shares:
