@@ -1,5 +1,7 @@
 """A Mesa model holds a vote in each step, while members join and leave."""
 
+import copy
+
 import mesa
 
 from consensus import Coordinator, FollowerAgent
@@ -13,7 +15,8 @@ class Farmer(mesa.Agent):
     def __init__(self, model):
         super().__init__(model)
         land, crop = self.random.randint(1, 9), self.random.choice(CROPS)
-        self.seat = FollowerAgent(f"farmer {self.unique_id}", land, crop)
+        name = f"farmer {model.steps}.{len(model.agents)}"
+        self.seat = FollowerAgent(name, land, crop)
 
 
 class Village(mesa.Model):
@@ -35,3 +38,10 @@ class Village(mesa.Model):
 village = Village(rng=1)
 for _ in range(5):
     village.step()
+
+# What if the barley growers had the land? A copy can tell, and leaves ours alone.
+what_if = copy.deepcopy(village)
+for farmer in what_if.agents:
+    farmer.seat.weight = 100 if farmer.seat.initial_opinion == "barley" else 1
+what_if.step()
+village.step()
