@@ -84,6 +84,18 @@ def test_half_a_surrogate_pair_stops_no_writer(tmp_path, kind):
     )
 
 
+def test_numbers_are_written_as_csv_spells_them(tmp_path):
+    cells = [-1, -1e-07, 2.0, True, math.nan, None]
+    assert column_back(tmp_path / "t.csv", cells) == [
+        "-1",
+        "-1e-07",
+        "2.0",
+        "True",
+        "",
+        "",
+    ]
+
+
 def test_no_cell_or_header_is_a_formula(tmp_path):
     rows = [{"=x": text} for text in FORMULAS]
     lines = write(tmp_path / "t.tsv", rows).read_text().splitlines()

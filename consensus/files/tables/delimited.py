@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -161,4 +162,12 @@ class DelimitedWriter:
 
     def write(self, row: Mapping[str, Any]) -> None:
         """Write one row."""
-        self._csv.writerow([guard(to_text(row.get(name))) for name in self._columns])
+        self._csv.writerow(map(_as_written, map(row.get, self._columns)))
+
+
+def _as_written(cell: Any) -> Any:
+    """Return a cell for ``csv``, which spells plain numbers as ``to_text`` does, but faster."""
+    kind = type(cell)
+    if kind is int or (kind is float and math.isfinite(cell)):
+        return cell
+    return cell if kind is str and cell.isalnum() else guard(to_text(cell))
