@@ -6,6 +6,7 @@ import heapq
 import math
 import selectors
 import threading
+from asyncio.events import _set_running_loop  # public, despite its name
 from collections.abc import Callable, Sized
 from itertools import count
 from typing import Any
@@ -88,6 +89,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         super().__init__(self._idler)
 
     def time(self) -> float:
+        """Return the virtual time."""
         return self._clock.now
 
     def call_at(  # type: ignore[override]
@@ -131,15 +133,19 @@ class VirtualLoop(asyncio.SelectorEventLoop):
 
         Open sockets are waited for only while there is some ``awaited`` work.
         """
-        self._idler.awaited = awaited
-        self._idler.on_idle = lambda: step() or self.stop()
+
+        def on_idle() -> None:
+            if not step():
+                self.stop()
+
+        self._idler.on_idle, self._idler.awaited = on_idle, awaited
         # A notebook's own loop is running, and is blocked until we return.
         outer = running_loop()
-        asyncio._set_running_loop(None)  # pylint: disable=protected-access
+        _set_running_loop(None)
         try:
             self.run_forever()
         finally:
-            asyncio._set_running_loop(outer)  # pylint: disable=protected-access
+            _set_running_loop(outer)
 
     def shut_down(self) -> None:
         """Cancel the Tasks that are left, let them clean up, and close."""

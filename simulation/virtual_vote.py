@@ -5,7 +5,7 @@ import copy
 import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 from actors.agents.base import Agent
 from actors.agents.rules import RememberingAgent
@@ -94,16 +94,21 @@ class VirtualVote:
             return False
         self._aimless_ticks = 0 if has_aim else self._aimless_ticks + 1
         if self._aimless_ticks > _MAX_AIMLESS_TICKS or not self._clock.tick():
-            self._give_up()
+            self._end_the_wait()
         return True
 
-    def _give_up(self) -> NoReturn:
-        machine = self._machine
-        silent = machine.overdue(machine.round, machine.roster.ids, math.inf)
-        names = ", ".join(repr(vote.agent_id) for vote in silent[:5])
-        raise RuntimeError(
-            f"round {machine.round} would wait for ever for {names}; set a timeout"
-        )
+    def _end_the_wait(self) -> None:
+        """Deal with agents who have no deadline, and will never be heard."""
+        machine, seconds = self._machine, self._machine.rules.seconds
+        overdue = machine.overdue(machine.round, machine.roster.ids, seconds)
+        silent = [vote.agent_id for vote in overdue]
+        if seconds == math.inf or not self._work.keys().isdisjoint(silent):
+            names = ", ".join(map(repr, silent[:5]))
+            raise RuntimeError(
+                f"round {machine.round} would wait for ever for {names}; set a timeout"
+            )
+        # They may take any time, as a nested workflow may, but their messages were lost.
+        self._set_deadline(machine.round, silent, seconds)
 
     # The coordinator's side.
 
@@ -153,9 +158,12 @@ class VirtualVote:
             groups.setdefault(self._seconds[name], []).append(name)
         groups.pop(math.inf, None)
         for seconds, group in groups.items():
-            self._deadlines_ahead += 1
-            time = self._clock.now + seconds
-            self._clock.at(time, self._expire, number, group, seconds)
+            self._set_deadline(number, group, seconds)
+
+    def _set_deadline(self, number: int, agent_ids: list[str], seconds: float) -> None:
+        self._deadlines_ahead += 1
+        time = self._clock.now + seconds
+        self._clock.at(time, self._expire, number, agent_ids, seconds)
 
     def _expire(self, number: int, agent_ids: list[str], seconds: float) -> None:
         self._deadlines_ahead -= 1

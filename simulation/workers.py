@@ -112,7 +112,8 @@ def in_order(
                 output = _first_output(futures, pool)
             except ValueError:
                 raise  # a run's own failure
-            except Exception as error:  # each executor has its own ways to fail
+            except Exception as error:  # pylint: disable=broad-exception-caught
+                # Each executor has its own ways to fail.
                 losses += 1
                 is_a_death = isinstance(error, BrokenExecutor) and not executor
                 if not is_a_death or losses > _MAX_LOSSES:

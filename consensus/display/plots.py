@@ -58,15 +58,14 @@ def plot_sweep(path: Path, plan: Plan, cells: list[Cell]) -> None:
                 _draw_line(panel, _points(line, across, measure), number, name)
             title = _TITLES.get(measure, measure) if shares else measure
             panel.set(title=title, xlabel=across)
-            panel.grid(alpha=0.25)
-            panel.spines[["top", "right"]].set_visible(False)
             if measure in shares:
                 panel.yaxis.set_major_formatter(PercentFormatter(1))
-        note = f"{plan.repeats:,} runs a point, with 95% intervals"
-        handles = panels[0].get_lines() if others else []
-        columns = math.ceil(len(lines) / _LINES_IN_A_COLUMN)
         key.legend(
-            handles=handles, title=note, loc="center", frameon=False, ncols=columns
+            handles=panels[0].get_lines() if others else [],
+            title=f"{plan.repeats:,} runs a point, with 95% intervals",
+            loc="center",
+            frameon=False,
+            ncols=math.ceil(len(lines) / _LINES_IN_A_COLUMN),
         )
         figure.savefig(path, dpi=120)
 
@@ -79,6 +78,9 @@ def _lay_out(measures: int) -> tuple[Figure, list[Axes], Axes]:
     *panels, key = (
         figure.add_subplot(rows, columns, n + 1) for n in range(measures + 1)
     )
+    for panel in panels:
+        panel.grid(alpha=0.25)
+        panel.spines[["top", "right"]].set_visible(False)
     key.axis("off")
     return figure, panels, key
 

@@ -67,8 +67,7 @@ def test_every_kind_of_agent_is_asked_in_the_same_order(faults):
         assert all(
             mixed == transcript([kind] * 6, seed) for kind in (Doing, DoingAsync)
         )
-        if faults:
-            assert mixed == transcript([DoingAtOnce] * 6, seed)
+        assert mixed == transcript([DoingAtOnce] * 6, seed)
 
 
 @pytest.mark.parametrize("collect", ["all", "fastest", "cheapest", "likely"])
@@ -187,6 +186,12 @@ def test_a_nested_workflow_keeps_its_deadlines_in_virtual_time():
     inner = builder.add_voter(Scripted("late", 1, "!hang")).build(timeout=1000)
     run = simulate([inner.as_agent("inner", 2), StaticAgent("a", 1, "A")], ABC)
     assert (run.seconds, run.winner) == (1000, "B")
+
+
+def test_a_nested_workflow_whose_call_is_lost_misses_the_panels_deadline():
+    inner = VoteWorkflowBuilder().add_voter(lambda question: "B").build()
+    run = simulate([inner.as_agent("inner")], ABC, drop=1)
+    assert (run.seconds, causes(run.result)) == (15, {"inner": "timeout"})
 
 
 def test_a_rate_limit_is_kept_in_virtual_time_and_afresh_in_each_run():
