@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from actors.agents.base import Agent
 from actors.agents.function import ballot_from
 from actors.asking import priced
 from actors.digest import digest
@@ -16,6 +17,7 @@ from actors.journal.file import JournalFile
 from actors.journal.items import Items
 from actors.journal.schema import FORMAT, dump_ballot
 from actors.journal.setup import Setup
+from protocol.aggregators.base import is_written_for
 from protocol.machine import Ledger, VoteMachine
 from protocol.messages import MAY_PASS, Call, StartVote, Vote
 from protocol.results import VoteResult
@@ -55,7 +57,7 @@ class Entry:
         self.result: VoteResult | None = None
         self.reused: dict[tuple[int, str], Stored] = {}
         self._kept: dict[tuple[int, str, str], Stored] = {}
-        self._views: dict[int, str] = {}
+        self._views: dict[tuple[int, bool], str] = {}
         self.failures_stand_until = 0  # the last round in which they are recalled too
         for ballot in stored:
             self._keep(ballot)
@@ -117,13 +119,12 @@ class Entry:
     def _shown(self, call: Call, agent_id: str) -> str:
         if call.round == 1 or agent_id not in self._setup.see_last_round:
             return ""
-        if call.round not in self._views:
-            # Neither the order of the roster nor 3.0 for 3 makes it another view.
-            tallies = [(o, str(n).removesuffix(".0")) for o, n in call.tallies.items()]
-            arguments = sorted(map(tuple, call.arguments))
-            previous = sorted(call.previous.items())
-            self._views[call.round] = digest(tallies, call.tied, arguments, previous)
-        return self._views[call.round]
+        with_names = _sees_who_voted(self._setup.agents[agent_id])
+        if (key := (call.round, with_names)) not in self._views:
+            self._views[key] = _view(call, with_names)
+        if with_names:
+            return self._views[key]
+        return digest(self._views[key], call.previous.get(agent_id))
 
     def _view_in_format_1(self, call: Call) -> str:
         """Return this round's mark, if ballots of format 1 made all of the round before."""
@@ -161,6 +162,23 @@ def let_harmless_failures_stand(
     for entry in entries:
         entry.failures_stand_until = trial.round if is_firm else trial.round - 1
         entry.forget_recalls()
+
+
+def _sees_who_voted(agent: Agent) -> bool:
+    """Say whether the agent may tell the other voters apart, as all but a model can."""
+    flag = "sees_who_voted"
+    holds = all(is_written_for(agent, flag, name) for name in ("respond", "messages"))
+    return not holds or bool(getattr(agent, flag))
+
+
+def _view(call: Call, with_names: bool) -> str:
+    """Return a hash of the round before. Neither roster order nor 3.0 for 3 changes it."""
+    tallies = [(o, str(n).removesuffix(".0")) for o, n in call.tallies.items()]
+    if not with_names:
+        arguments = sorted(repr((each.vote, each.reason)) for each in call.arguments)
+        return digest(tallies, call.tied, arguments)
+    previous = sorted(call.previous.items())
+    return digest(tallies, call.tied, sorted(map(tuple, call.arguments)), previous)
 
 
 def _firmer(earlier: Stored | None, later: Stored | None) -> Stored | None:
