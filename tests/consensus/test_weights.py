@@ -172,3 +172,10 @@ def test_both_commands_take_the_options_for_reading(command):
     }
     scores = json.loads(command("evaluate", *reading, "--json")[1])
     assert (scores["items"], scores["best_voter"]["voter"]) == (2, "b")
+
+
+def test_an_item_that_nobody_answered_changes_no_weight():
+    votes, truth = generate(40)
+    blanks = [("blank", voter, None) for _, voter, _ in votes[:8]]
+    fitted = calibrate(votes + blanks, truth | {"blank": "A"})
+    assert fitted["weights"] == calibrate(votes, truth)["weights"]

@@ -29,18 +29,18 @@ class Fitter:
 
     def weights(self, sheet: Sheet) -> Weights:
         """Return one weight a voter, fitted to the sheet's truth if it has any."""
-        if not sheet.known.any():
+        if not sheet.telling.any():
             return Weights(self.one_coin.weights)
-        labelled = sheet.only_items(sheet.known)
+        labelled = sheet.only_items(sheet.telling)
         return Weights.fit(labelled, labelled.certainties(), self._prior(labelled))
 
     def model(self, sheet: Sheet) -> Model:
         """Return the best model of all the voters, fitted to the truth if there is any."""
         if not self._confusions:
             return self.weights(sheet)
-        if not sheet.known.any():
+        if not sheet.telling.any():
             return Worths(self._confusions.logs, self._confusions.prior)
-        labelled = sheet.only_items(sheet.known)
+        labelled = sheet.only_items(sheet.telling)
         return self.imitate(labelled, labelled.certainties())
 
     def imitate(self, sheet: Sheet, target: Floats) -> Model:
@@ -56,7 +56,7 @@ class Fitter:
 
     def _choose_ridge(self, sheet: Sheet) -> float:
         """Loosen the ridge for as long as held-out truths get clearly likelier."""
-        labelled = sheet.only_items(sheet.known & sheet.sample(_MAX_TRIAL_VOTES))
+        labelled = sheet.only_items(sheet.telling & sheet.sample(_MAX_TRIAL_VOTES))
         if not (folds := deal_folds(labelled.known)):
             return _RIDGES[0]
         best, surprise = _RIDGES[0], self._surprise(labelled, folds, _RIDGES[0])

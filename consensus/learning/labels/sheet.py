@@ -65,6 +65,12 @@ class Sheet:
         return np.asarray(self.truth != BLANK)
 
     @cached_property
+    def telling(self) -> Mask:
+        """Which items have a truth and an answer, and so say something about a voter."""
+        answers = np.bincount(self.item[self.cast], minlength=self.items)
+        return self.known & (answers > 0)
+
+    @cached_property
     def cast(self) -> Mask:
         """Which votes are not blank."""
         return np.asarray(self.slot != BLANK)
