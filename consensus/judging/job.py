@@ -7,6 +7,7 @@ from typing import Any
 
 from consensus.files.disk import AnyPath, check_outputs
 from consensus.files.tables import TableSource, output_format
+from consensus.judging.labels import paths_among
 from consensus.judging.panel import (
     CalibrationSource,
     LoadedPanel,
@@ -14,7 +15,7 @@ from consensus.judging.panel import (
     PanelSource,
     load_panel,
 )
-from consensus.judging.review import check_review_path, paths_among
+from consensus.judging.review import check_review_path
 from consensus.learning.truth import TruthSource
 from protocol.arithmetic import check_count
 from protocol.messages import Choice

@@ -12,11 +12,12 @@ from consensus.judging.budget import Budget
 from consensus.judging.forecast import Forecast
 from consensus.judging.gate import Gate
 from consensus.judging.job import Job
+from consensus.judging.labels import read_labels
 from consensus.judging.lock import locking
 from consensus.judging.outputs import Outputs, Sink
 from consensus.judging.panel import LoadedPanel
 from consensus.judging.questions import Questions, open_questions
-from consensus.judging.review import check_results_path, read_labels
+from consensus.judging.review import check_results_path
 from consensus.judging.runner import Runner, without_blocking
 from consensus.judging.spending import Spending
 from consensus.judging.spool import Spool
