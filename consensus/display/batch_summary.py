@@ -84,7 +84,7 @@ def show_forecast(forecast: Mapping[str, Any]) -> None:
 
 
 def _calls_and_cost(spending: Spending) -> str:
-    cost = spending.cost
+    cost = spending.cost if spending.calls else None
     price = "" if cost is None else f", at a cost of about {show_cost(cost)}"
     return show_count(spending.calls, "call") + price
 
