@@ -99,6 +99,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         *args: Any,
         context: contextvars.Context | None = None,
     ) -> asyncio.TimerHandle:
+        """Plan a callback on the clock. ``call_later`` and ``sleep`` come through here."""
         context = context or contextvars.copy_context()
         timer = asyncio.TimerHandle(when, callback, args, self, context)
 

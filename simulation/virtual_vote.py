@@ -102,7 +102,7 @@ class VirtualVote:
         machine, seconds = self._machine, self._machine.rules.seconds
         overdue = machine.overdue(machine.round, machine.roster.ids, seconds)
         silent = [vote.agent_id for vote in overdue]
-        if seconds == math.inf or not self._work.keys().isdisjoint(silent):
+        if seconds == math.inf or any(name in self._work for name in silent):
             names = ", ".join(map(repr, silent[:5]))
             raise RuntimeError(
                 f"round {machine.round} would wait for ever for {names}; set a timeout"

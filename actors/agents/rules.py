@@ -14,10 +14,8 @@ _MAX_VOTES_REMEMBERED = 10_000  # an ending can be lost, like any other message
 _SEVERAL = (list, tuple, set, frozenset)
 
 
-class StaticAgent(RuleAgent):
-    """Never changes its mind."""
-
-    sees_data = sees_last_round = False
+class _Opinionated(RuleAgent):  # pylint: disable=abstract-method
+    """Gives its ``reason`` whenever it votes for its first opinion."""
 
     def __init__(
         self,
@@ -30,31 +28,25 @@ class StaticAgent(RuleAgent):
     ) -> None:
         super().__init__(agent_id, weight, initial_opinion, **settings)
         self.reason = reason
+
+
+class StaticAgent(_Opinionated):
+    """Never changes its mind."""
+
+    sees_data = sees_last_round = False
 
     def choose(self, call: Call) -> Any:
         opinion = self.initial_opinion
         return Ballot(opinion, self.reason) if self.reason else opinion
 
 
-class RememberingAgent(RuleAgent):
-    """Reconsiders its last answer in each round, even if that answer never arrived.
-
-    It gives its ``reason`` whenever it votes for its first opinion.
-    """
+class RememberingAgent(_Opinionated):
+    """Reconsiders its last answer in each round, even if that answer never arrived."""
 
     sees_data = False
 
-    def __init__(
-        self,
-        agent_id: str,
-        weight: Weight,
-        initial_opinion: Any,
-        *,
-        reason: str = "",
-        **settings: Any,
-    ) -> None:
-        super().__init__(agent_id, weight, initial_opinion, **settings)
-        self.reason = reason
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
         # By round, since a call may come twice or late. Shallow copies share this, so
         # the key has the agent's id as well as the vote's.
         self._answers: OrderedDict[tuple[str, str], dict[int, Any]] = OrderedDict()
