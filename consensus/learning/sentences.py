@@ -38,7 +38,12 @@ def describe_labels(plan: LabelPlan) -> list[str]:
         sentences.append(f"{_ask(plan.order[told:asked], told)}. If {condition}, stop.")
         told, cases = asked, [case for case in cases if case not in stops]
     if not cases:
-        return [*sentences, "A voter with no answer is passed over for the next."]
+        rest = listed(plan.order[told:], "and")
+        return [
+            *sentences,
+            f"If an answer is missing, go on to {rest}.",
+            *_reserves(plan),
+        ]
     return [*sentences, *_the_rest(plan, told), *_reserves(plan)]
 
 

@@ -227,3 +227,11 @@ def test_a_batch_makes_the_calls_and_decisions_that_evaluate_replays(command):
     paid = sum(COSTS[row["voter"]] for row in rows("s.csv"))
     assert paid / 200 == pytest.approx(panel["mean_cost"])
     assert "early stopping" in command("evaluate", "s.csv", "--truth", "t.csv")[2]
+
+
+def test_a_cheap_voter_that_is_lucky_on_a_few_items_is_not_trusted_alone():
+    skills = dict.fromkeys(["lucky", *"bcdefg"], 0.9)
+    votes, truth = independent(30, **skills)
+    votes = [(i, voter, truth[i] if voter == "lucky" else x) for i, voter, x in votes]
+    fitted = calibrate(votes, truth, costs=dict.fromkeys(skills, 2) | {"lucky": 1})
+    assert len(fitted["plan"]["order"]) > 1

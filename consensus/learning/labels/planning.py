@@ -41,19 +41,25 @@ _MOST_NOISE = 0.006  # the accuracy that may be given up, however few the items
 _NOISE_WITHOUT_TRUTH = 0.001
 _RISK_ALLOWED = 1.1  # times that of the plan whose confidence is most telling
 ABOUT_THE_SAME_COST = 1.05
+_CAREFUL = 0.5  # the least caution that is not bold
+_LUCKY_ITEMS = 0.7
 _SHORTLIST = 8  # voters
 _MAX_IMITATED = 12_000  # items
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A plan, and what it does on a sheet. ``credit`` is each winner's chance."""
+    """A plan, and what it does on a sheet. ``credit`` is each winner's chance.
+
+    A bold plan leaves voters out, or stops well before the winner is safe.
+    """
 
     rehearsal: Rehearsal
     caution: float
     outcome: Outcome
     credit: Floats
     truths: int
+    is_bold: bool
 
     @cached_property
     def cost(self) -> float:
@@ -63,7 +69,9 @@ class Candidate:
     @cached_property
     def accuracy(self) -> float:
         """The share of the items that it is expected to get right."""
-        return float(self.credit.mean())
+        # Of hundreds of bold plans, one matches the whole panel on a few items by luck.
+        luck = _LUCKY_ITEMS * self.is_bold
+        return float((self.credit.sum() - luck) / len(self.credit))
 
     @property
     def noise(self) -> float:
@@ -96,13 +104,16 @@ def candidates(
     """Return plans from the cheapest up. ``everyone`` stands in where there is no truth."""
     target = np.where(sheet.known, sheet.certainties(), everyone.chances(sheet))
     found, truths = [], int(sheet.known.sum())
-    for lineup in _lineups(sheet, target, everyone, fitter, costs):
+    for number, lineup in enumerate(_lineups(sheet, target, everyone, fitter, costs)):
         rehearsal = Rehearsal(sheet, lineup, costs)
         for caution in _CAUTIONS if len(lineup.order) > 1 else [1]:
             outcome = rehearsal.play(caution)
             credit = target[outcome.winner, np.arange(sheet.items)]
             credit[outcome.winner == BLANK] = 0
-            found.append(Candidate(rehearsal, caution, outcome, credit, truths))
+            is_bold = number > 0 or caution < _CAREFUL
+            found.append(
+                Candidate(rehearsal, caution, outcome, credit, truths, is_bold)
+            )
     return sorted(
         found, key=lambda plan: (round(plan.cost, 9), len(plan.rehearsal.lineup.order))
     )
