@@ -97,3 +97,11 @@ def test_the_paired_interval_covers_at_twenty_items(win, lose):
                 (low <= win - lose <= high) * ways * win**wins * lose**losses * rest
             )
     assert covered > 0.94
+
+
+def test_a_target_that_the_default_plan_clears_costs_nothing_more():
+    votes, truth = generate(600)
+    default = calibrate(votes, truth)["mean_cost"]
+    easy, hard = (calibrate(votes, truth, target=t) for t in (0.8, 0.97))
+    assert easy["mean_cost"] == default < hard["mean_cost"]
+    assert easy["promise"]["coverage"] > 0.99

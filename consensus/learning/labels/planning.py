@@ -81,6 +81,11 @@ class Candidate:
         variance = abs(self.accuracy * (1 - self.accuracy)) / self.truths
         return min(math.sqrt(variance), _MOST_NOISE)
 
+    def clears(self, target: float) -> bool:
+        """Say whether all of its results together are safely above a target."""
+        margin = 3 * math.sqrt(target * (1 - target) / max(self.truths, 1))
+        return self.accuracy >= target + margin
+
     @cached_property
     def evidence(self) -> Floats:
         """What each winner's confidence is made from."""
@@ -122,6 +127,7 @@ def candidates(
 def choose(plans: list[Candidate], goal: Goal) -> Candidate:
     """Return the most accurate plan within a budget; without one, the cheapest as good.
 
+    A target that would send results to review also needs a telling confidence.
     Between plans that cost about the same, fewer voters win. If no plan is within the
     budget, the cheapest of all is returned.
     """
@@ -130,7 +136,7 @@ def choose(plans: list[Candidate], goal: Goal) -> Candidate:
         return max(affordable or plans[:1], key=lambda plan: plan.accuracy)
     best = max(plans, key=lambda plan: plan.accuracy)
     as_good = [plan for plan in plans if plan.accuracy >= best.accuracy - best.noise]
-    if goal.target is not None:
+    if goal.target is not None and not as_good[0].clears(float(goal.target)):
         allowed = min(plan.risk for plan in as_good) * _RISK_ALLOWED + 0.0005
         as_good = [plan for plan in as_good if plan.risk <= allowed]
     as_cheap = [p for p in as_good if p.cost <= as_good[0].cost * ABOUT_THE_SAME_COST]
