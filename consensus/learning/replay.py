@@ -1,6 +1,6 @@
 """Recorded votes, played through the state machine that runs live votes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -18,6 +18,8 @@ from protocol.machine import VoteMachine, start_vote
 from protocol.messages import Call, Choice, Result, Vote
 from protocol.roster import Roster
 from protocol.rules import Rules
+
+Said = Mapping[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,6 @@ class Replayer:
         return self._play(rules, plan["weights"])
 
     def _play(self, rules: Rules, weights: Mapping[str, Weight]) -> Replay:
-        recording = self._recording
-        names, spellings = recording.voters, recording.spellings
-        ends = recording.item.searchsorted(np.arange(len(recording.items) + 1)).tolist()
         prices = {name: cost for name, cost in self._costs.items() if cost != 1}
 
         @lru_cache(maxsize=256)
@@ -75,18 +74,7 @@ class Replayer:
             return rules.seat(seats, prices) if any(seats.values()) else None
 
         rows = []
-        for item in np.flatnonzero(self._items).tolist():
-            votes = slice(ends[item], ends[item + 1])
-            labels = recording.label[votes].tolist()
-            said = {
-                names[voter]: None if label == BLANK else spellings[label]
-                for voter, label in zip(recording.voter[votes].tolist(), labels)
-            }
-            offered: Sequence[int] = recording.options[item]
-            if not offered and not rules.fitted:
-                # This ends as an open vote would, and is quicker to count.
-                offered = sorted(set(labels) - {BLANK})
-            options = [spellings[label] for label in offered]
+        for options, said in self._ballots(offer_answers=not rules.fitted):
             rows.append(self._vote(rules, seat(tuple(said)), options, said))
         winners, confidence, calls, cost = zip(*rows)
         confidences = np.array(confidence, float)
@@ -98,12 +86,32 @@ class Replayer:
             cost=np.array(cost, float),
         )
 
+    def _ballots(self, offer_answers: bool) -> Iterator[tuple[list[str], Said]]:
+        """Yield each item's options, if it has any, and what each voter said.
+
+        Offering the answers that were given ends as an open vote would, and is quicker.
+        """
+        recording = self._recording
+        names, spellings = recording.voters, recording.spellings
+        ends = recording.item.searchsorted(np.arange(len(recording.items) + 1)).tolist()
+        for item in np.flatnonzero(self._items).tolist():
+            votes = slice(ends[item], ends[item + 1])
+            labels = recording.label[votes].tolist()
+            said = {
+                names[voter]: None if label == BLANK else spellings[label]
+                for voter, label in zip(recording.voter[votes].tolist(), labels)
+            }
+            offered: Sequence[int] = recording.options[item]
+            if offer_answers and not offered:
+                offered = sorted(set(labels) - {BLANK})
+            yield [spellings[label] for label in offered], said
+
     def _vote(
         self,
         rules: Rules,
         roster: Roster | None,
         options: list[str],
-        said: Mapping[str, str | None],
+        said: Said,
     ) -> tuple[Choice | None, float | None, int, float]:
         """Return one item's winner, confidence, calls and cost."""
         if roster is None:

@@ -19,30 +19,12 @@ from consensus.learning.recording import BLANK, Floats, Ints
 
 # From 1 up, a plan stops only when the unheard could not change the winner. Going on
 # beyond that tells sure winners from unsure ones.
-_CAUTIONS = (
-    4,
-    2,
-    1.4,
-    1,
-    0.8,
-    0.65,
-    0.5,
-    0.4,
-    0.32,
-    0.25,
-    0.2,
-    0.17,
-    0.14,
-    0.1,
-    0.06,
-    0.03,
-)
-_MOST_NOISE = 0.006  # the accuracy that may be given up, however few the items
+_CAREFUL_CAUTIONS = (4, 2, 1.4, 1, 0.8, 0.65, 0.5)
+_CAUTIONS = (*_CAREFUL_CAUTIONS, 0.4, 0.32, 0.25, 0.2, 0.17, 0.14, 0.1, 0.06, 0.03)
+_LUCKY_ITEMS = 0.7  # what a bold plan is taken to get right by luck
+_MOST_NOISE = 0.006  # the accuracy that may be given up, however few the truths
 _NOISE_WITHOUT_TRUTH = 0.001
-_RISK_ALLOWED = 1.1  # times that of the plan whose confidence is most telling
 ABOUT_THE_SAME_COST = 1.05
-_CAREFUL = 0.5  # the least caution that is not bold
-_LUCKY_ITEMS = 0.7
 _SHORTLIST = 8  # voters
 _MAX_IMITATED = 12_000  # items
 
@@ -115,7 +97,7 @@ def candidates(
             outcome = rehearsal.play(caution)
             credit = target[outcome.winner, np.arange(sheet.items)]
             credit[outcome.winner == BLANK] = 0
-            is_bold = number > 0 or caution < _CAREFUL
+            is_bold = number > 0 or caution not in _CAREFUL_CAUTIONS
             found.append(
                 Candidate(rehearsal, caution, outcome, credit, truths, is_bold)
             )
@@ -137,7 +119,8 @@ def choose(plans: list[Candidate], goal: Goal) -> Candidate:
     best = max(plans, key=lambda plan: plan.accuracy)
     as_good = [plan for plan in plans if plan.accuracy >= best.accuracy - best.noise]
     if goal.target is not None and not as_good[0].clears(float(goal.target)):
-        allowed = min(plan.risk for plan in as_good) * _RISK_ALLOWED + 0.0005
+        least = min(plan.risk for plan in as_good)
+        allowed = least + least / 10 + 0.0005  # the last, for a risk that is nearly 0
         as_good = [plan for plan in as_good if plan.risk <= allowed]
     as_cheap = [p for p in as_good if p.cost <= as_good[0].cost * ABOUT_THE_SAME_COST]
     return min(as_cheap, key=lambda plan: len(plan.rehearsal.lineup.order))
