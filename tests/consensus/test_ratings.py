@@ -123,3 +123,16 @@ def test_ratings_and_labels_refuse_each_others_weights():
         live(*rate(30), calibration=for_labels, aggregator="average")
     with pytest.raises(ValueError, match="ratings have none"):
         calibrate(*rate(30), numeric=True, target=0.9)
+
+
+def test_a_crowd_with_few_truths_a_judge_learns_its_offsets_from_agreement():
+    rng = random.Random(0)
+    offsets = [rng.gauss(-2, 1.5) for _ in range(60)]
+    truth = {item: rng.uniform(1, 10) for item in range(600)}
+    votes = [
+        (item, judge, rng.gauss(right + offsets[judge], 0.5))
+        for item, right in truth.items()
+        for judge in rng.sample(range(60), 4)
+    ]
+    fitted = calibrate(votes, {item: truth[item] for item in range(20)}, numeric=True)
+    assert error(fitted, (votes, truth)) < 0.35

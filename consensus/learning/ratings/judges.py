@@ -95,7 +95,7 @@ def fences(ratings: Ratings) -> tuple[Floats, Floats]:
 
 
 def fit_judges(ratings: Ratings) -> Judges:
-    """Fit to the truth if there is enough that varies, and otherwise to agreement."""
+    """Fit each judge to the truth; or, where truths are too few for that, to the others."""
     if (truths := ratings.truth[ratings.known]).size >= FEWEST_TRUTHS:
         low, high = _inner_range(truths)
         is_wild = abs(ratings.truth - (low + high) / 2) > 5 * (high - low)
@@ -104,6 +104,8 @@ def fit_judges(ratings: Ratings) -> Judges:
     truths = ratings.truth[np.unique(rated.item)]
     if len(truths) < FEWEST_TRUTHS or not np.ptp(truths):
         return _from_agreement(ratings)
+    if np.median(rated.by_voter()[rated.voter]) < 2 * _OWN_LINE:
+        return _on_one_line(_from_agreement(ratings), rated)
     centre, spread = truths.mean(), truths.std()
     rated = replace(rated, truth=(rated.truth - centre) / spread)
     rated = rated.only(~_far_from_its_line(rated))
@@ -210,3 +212,26 @@ def _from_agreement(ratings: Ratings) -> Judges:
         weights = (answers + 2) / (ratings.by_voter(spread) + 2)
     weights *= answers > 0
     return Judges(offset, np.ones(ratings.voters), weights, weights)
+
+
+def _on_one_line(judges: Judges, rated: Ratings) -> Judges:
+    """Fit one offset and scale for the whole panel, as far as the truths demand them."""
+    weight, meant = (
+        judges.weights[rated.voter],
+        rated.rating + judges.offset[rated.voter],
+    )
+    items = np.unique(rated.item)
+    guess = rated.by_item(weight * meant)[items] / rated.by_item(weight)[items]
+    miss, away = rated.truth[items] - guess, guess - guess.mean()
+    spread = (away**2).sum() or np.inf
+    tilt, shift = (miss * away).sum() / spread, miss.mean()
+    noise = ((miss - shift - tilt * away) ** 2).sum() / (len(items) - 2)
+    scale = max(1 + _beyond_noise(tilt, noise / spread), 0)
+    centre = guess.mean() + _beyond_noise(shift, noise / len(items))
+    offset = centre + scale * (judges.offset - guess.mean())
+    return judges._replace(offset=offset, scale=scale * judges.scale)
+
+
+def _beyond_noise(estimate: float, variance: float) -> float:
+    """Shrink an estimate toward 0; all the way if it is within its standard error."""
+    return estimate - variance / estimate if estimate**2 > variance else 0.0
