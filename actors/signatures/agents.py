@@ -1,26 +1,21 @@
 """An agent's signature: all that shapes its answers, and nothing of its seat or state."""
 
-import ast
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from types import FunctionType, SimpleNamespace
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import finalize
 
 from actors.agents.base import Agent
 from actors.digest import digest
-from actors.signatures.code import parse
-from actors.signatures.modules import is_users
-from actors.signatures.objects import attributes, constructor_arguments, is_a
+from actors.signatures.layout import SEAT, Layout, layout_of
+from actors.signatures.objects import attributes, is_a
 from actors.signatures.rules import describe_rules
 from actors.signatures.values import PLAIN, Describer
 from protocol.arithmetic import exact
 
-# What an agent has for its seat on a panel. None of it shapes an answer.
-_SEAT = frozenset(
-    {"agent_id", "weight", "timeout", "cost", "price", "rpm", "tpm", "pace"}
-)
-_names_by_class: WeakKeyDictionary[type, list[str]] = WeakKeyDictionary()
+_MAX_NESTING = 6  # of agents that hold agents; only a network of them goes deeper
+_beginnings: dict[int, str] = {}  # by the id of each living agent that has one
 
 
 def signature_of(agent: Agent, last: str = "") -> str:
@@ -49,7 +44,9 @@ class _Signer:
     """Signs agents at one moment, during which their code is taken to stand still."""
 
     def __init__(self) -> None:
-        self._unfinished: set[int] = set()  # agents may hold one another
+        # Agents may hold one another, so one signature describes each only once.
+        self._met: dict[int, str] = {}
+        self._depth = 0
         self._classes: dict[type, tuple[str, Describer]] = {}
 
     def sign(self, agent: Agent, last: str = "") -> str:
@@ -58,27 +55,27 @@ class _Signer:
             return str(signature)
         if agent.served_signature:
             return str(agent.served_signature(last))
-        if id(agent) in self._unfinished:
-            return "itself"
-        self._unfinished.add(id(agent))
-        panel = agent.inner_panel
-        signature = self.derive(agent) if panel is None else self._panel(panel)
-        self._unfinished.remove(id(agent))
-        return signature
+        if not self._depth:
+            self._met.clear()
+        if id(agent) not in self._met and self._depth < _MAX_NESTING:
+            self._met[id(agent)], panel = "itself", agent.inner_panel
+            self._depth += 1
+            self._met[id(agent)] = self._panel(panel) if panel else self.derive(agent)
+            self._depth -= 1
+        return self._met.get(id(agent), "far")
 
     def derive(self, agent: Agent) -> str:
         """Return what an agent's class and settings give."""
         kind, kept = type(agent), attributes(agent)
-        if (names := _names_by_class.get(kind)) is None:
-            names = _names_by_class[kind] = _setting_names(kind)
-        settings = {name: kept[name] for name in names if name in kept}
+        layout = layout_of(kind, _home(kind))
+        settings = {name: kept[name] for name in layout.settings if name in kept}
         if not PLAIN.issuperset(map(type, settings.values())):
             code, describer = self._describe_class(agent, settings)
         elif kind in self._classes:  # plain settings bring no code with them
             code, describer = self._classes[kind]
         else:
             code, describer = self._classes[kind] = self._describe_class(agent, {})
-        return digest(code, describer.members(settings))
+        return digest(code, describer.members(settings), *_beginning(agent, layout))
 
     def _describe_class(
         self, agent: Agent, settings: dict[str, Any]
@@ -90,7 +87,7 @@ class _Signer:
         kind = type(agent)
         home = _home(settings.get("function", kind))
         describer = Describer([kind, SimpleNamespace(**settings)], home, nested)
-        return digest(describer.lineage(kind, _SEAT)), describer
+        return digest(describer.lineage(kind, SEAT)), describer
 
     def _nested(self, value: Any) -> str | None:
         """Describe an agent or a panel that another agent holds."""
@@ -111,33 +108,24 @@ class _Signer:
         return digest(seats, describe_rules(rules), describer.value(code))
 
 
+def _beginning(agent: Agent, layout: Layout) -> list[str]:
+    """Describe the settings that answering changes, as they were when first signed."""
+    if not layout.changing:
+        return []
+    if id(agent) not in _beginnings:
+        values = [
+            value
+            for name, value in sorted(attributes(agent).items())
+            if name in layout.changing and (name in layout.own or type(value) in PLAIN)
+        ]
+        _beginnings[id(agent)] = Describer(values, "", lambda _: None).value(values)
+        finalize(agent, _beginnings.pop, id(agent))
+    return [_beginnings[id(agent)]]
+
+
 def _home(code: object) -> str:
     """Return the package that a judge is written in, which the user may have installed."""
     while isinstance(code, partial):
         code = code.func
     is_code = isinstance(code, (FunctionType, type))
     return str(code.__module__).partition(".")[0] if is_code else ""
-
-
-def _setting_names(kind: type) -> list[str]:
-    """Return the attributes in which a class may keep its constructor's arguments."""
-    names = constructor_arguments(kind)
-    for each in kind.__mro__:
-        if is_users(each, _home(each)):
-            # An instance may also have its own value for a class attribute.
-            names |= {*vars(each), *_made_from_arguments(each)}
-    return sorted(name for name in names if name.lstrip("_") not in _SEAT)
-
-
-def _made_from_arguments(kind: type) -> Iterator[str]:
-    """Yield the ``x`` of each ``self.x = ...`` that uses the constructor's variables."""
-    if (code := getattr(vars(kind).get("__init__"), "__code__", None)) is None:
-        return
-    given, nodes = set(code.co_varnames[1:]) - _SEAT, parse(code)
-    if not nodes:  # with no source, any attribute that it names may be one
-        yield from code.co_names
-    for node in nodes:
-        if isinstance(node, (ast.Assign, ast.AnnAssign)):
-            parts = list(ast.walk(node))
-            if given & {part.id for part in parts if isinstance(part, ast.Name)}:
-                yield from (p.attr for p in parts if isinstance(p, ast.Attribute))

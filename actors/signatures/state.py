@@ -15,7 +15,7 @@ _MUTATORS = frozenset(
     {"add", "append", "appendleft", "extend", "insert", "setdefault", "update"}
     | {"clear", "discard", "pop", "popitem", "popleft", "remove", "subtract"}
 )
-_HOOKS = {
+HOOKS = {
     "__call__",
     "__enter__",
     "vote",
@@ -26,15 +26,14 @@ _HOOKS = {
 }
 
 
-def find_state(codes: Iterable[CodeType], called: set[str]) -> set[str]:
-    """Return the labels that these functions change. ``called`` names bound methods.
+def answering(codes: Iterable[CodeType], called: set[str]) -> list[CodeType]:
+    """Return the functions that an answer may run. ``called`` names bound methods.
 
     A constructor makes setup and not state, as does a method that no answer calls.
     """
     codes = [code for code in codes if not code.co_name.endswith("_init__")]
-    called = called.union(_HOOKS, *(read(code).names for code in codes))
-    running = [code for code in codes if code.co_name in called or not _is_method(code)]
-    return set().union(*map(_changes, running))
+    called = called.union(HOOKS, *(read(code).names for code in codes))
+    return [code for code in codes if code.co_name in called or not _is_method(code)]
 
 
 def _is_method(code: CodeType) -> bool:
@@ -43,7 +42,8 @@ def _is_method(code: CodeType) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _changes(code: CodeType) -> frozenset[str]:
+def changes(code: CodeType) -> frozenset[str]:
+    """Return the labels that a function changes."""
     if not (nodes := parse(code)):
         return frozenset(_guess(code))
     shared: set[str] = set()

@@ -5,14 +5,25 @@ import contextlib
 import datetime
 import os
 import re
-from collections import deque
+from collections import ChainMap, deque
 from collections.abc import Callable, Container, Mapping
+from configparser import RawConfigParser, SectionProxy
 from enum import Enum
 from functools import cached_property, partial
 from numbers import Number
 from pathlib import PurePath
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FunctionType,
+    MappingProxyType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from actors.digest import digest
 from actors.signatures.code import read
@@ -24,12 +35,14 @@ from actors.signatures.modules import (
     source_of,
 )
 from actors.signatures.objects import arguments, class_body, is_a, settings, variables
-from actors.signatures.state import find_state
+from actors.signatures.state import answering, changes
 
 PLAIN = frozenset({str, int, float, bool, bytes, type(None)})
 
 _PRINTABLE = (str, Number, PurePath, range, datetime.date, datetime.timedelta)
 _CONTAINERS = (list, dict, set, deque, tuple, frozenset)
+# Any other mapping may be a cache or a database.
+_MAPPINGS = (dict, MappingProxyType, ChainMap, RawConfigParser, SectionProxy)
 _CODE = (FunctionType, partial, type, ModuleType)
 _MADE_OF: dict[type, tuple[str, ...]] = {
     MethodType: ("__func__", "__self__"),
@@ -63,7 +76,8 @@ class Describer:
         self._bound: set[str] = set()
         self._containers: list[tuple[str, object]] = []
         self.value(start)
-        self._state |= find_state(self._codes, self._bound)
+        self.running = answering(self._codes, self._bound)
+        self._state.update(*map(changes, self.running))
         self._state |= {id(c) for at, c in self._containers if f"{at}[]" in self._state}
         self._known.clear()
 
@@ -119,7 +133,7 @@ class Describer:
             return self.lineage(value)
         if is_a(value, (ModuleType, BuiltinFunctionType)):
             owner = getattr(value, "__self__", None)  # as in ANSWERS.get
-            return value.__name__, is_a(owner, dict) and self.value(owner)
+            return value.__name__, is_a(owner, (dict, str)) and self.value(owner)
         return self._special(value) or (
             self.value(type(value)),
             self._contents(value, label),
@@ -134,11 +148,13 @@ class Describer:
         for kind, names in _MADE_OF.items():
             if is_a(value, kind):
                 return [self.value(getattr(value, name)) for name in names]
-        if is_a(value, dict):
+        if is_a(value, _MAPPINGS):
             entries = {
                 f"[{self.value(key)}]": each for key, each in list(value.items())
             }
             return self.members(entries, label)
+        if is_a(value, Struct):
+            return self.members(asdict(value))
         if is_a(value, _CONTAINERS):
             items = [self.value(each) for each in list(value)]
             return sorted(items) if is_a(value, (set, frozenset)) else items

@@ -31,7 +31,8 @@ from tests.kit import Scripted, python
 
 IMPORTS = """
 import collections, dataclasses, enum, functools, os, pathlib, re, string, threading
-from consensus import Agent, StaticAgent
+import configparser, time
+from consensus import Agent, Ballot, StaticAgent
 """
 
 # Each program defines "judge". It has EDIT where a change would shape the answers.
@@ -180,6 +181,57 @@ PROGRAMS = {
             def vote(self, options): return self.inner.initial_opinion
         judge = Mine(StaticAgent('b', 1, 'EDIT'))
     """,
+    "agent's attribute that is set afterwards": """
+        def prompt(agent): return agent.style
+        class Mine(Agent):
+            def vote(self, options): return prompt(self)
+        judge = Mine('a', 1)
+        judge.style, judge.unread = 'EDIT', os.getpid()
+    """,
+    "agent that loads its prompt": """
+        os.environ['STYLE'] = 'EDIT'
+        class Mine(Agent):
+            def __init__(self):
+                super().__init__('a', 1)
+                self.style, self.calls = os.environ['STYLE'], 0
+                self.born = time.time()
+            def vote(self, options):
+                self.calls += time.time() > self.born
+                return self.style
+        judge = Mine()
+    """,
+    "agent's keywords": """
+        class Mine(Agent):
+            def __init__(self, **more):
+                super().__init__('a', 1)
+                vars(self).update(more)
+            def vote(self, options): return self.style
+        judge = Mine(style='EDIT')
+    """,
+    "agent's replaced method": """
+        judge = StaticAgent('a', 1, 'A')
+        judge.choose = lambda call: 'EDIT'
+    """,
+    "agent that changes its mind": """
+        class Mine(Agent):
+            def vote(self, options): self.initial_opinion = options[0]
+        judge = Mine('a', 1, 'EDIT')
+    """,
+    "agent's conversation": """
+        class Mine(Agent):
+            def __init__(self, system):
+                super().__init__('a', 1)
+                self.messages = [{'role': 'system', 'content': system}]
+            def vote(self, options): self.messages.append(options)
+        judge = Mine('EDIT')
+    """,
+    "ballot": "judge = StaticAgent('a', 1, Ballot('A', reason='EDIT'))",
+    "method of a text": "judge = 'EDIT {}'.format",
+    "mapping": """
+        CONFIG = configparser.ConfigParser()
+        CONFIG.read_string('[judge]\\nmodel = EDIT')
+        def judge(q): return CONFIG['judge']['model']
+    """,
 }
 each_program = pytest.mark.parametrize("name", PROGRAMS)
 
@@ -227,7 +279,8 @@ def _sign(load):
 def test_an_edit_changes_the_signature(name, sign):
     one, two = program(name), program(name, "two")
     assert sign(one) == sign(one) != sign(two)
-    assert signature_of(executed(one)) != signature_of(executed(two))
+    if name != "agent's conversation":  # which only its source tells from a shared log
+        assert signature_of(executed(one)) != signature_of(executed(two))
 
 
 def ask_twice_and_sign(agent):
@@ -381,6 +434,24 @@ def test_a_crowd_is_signed_as_its_members_would_be_alone():
     signatures = signatures_of(crowd)
     assert signatures == {each.agent_id: signature_of(each) for each in crowd}
     assert signatures["0"] == signatures["2"] != signatures["1"]
+
+
+@pytest.mark.parametrize("size, reach", [(15, 14), (200, 2)])
+def test_agents_on_a_network_can_be_signed(size, reach):
+    class Neighbourly(StaticAgent):
+        """Holds other agents."""
+
+        def __init__(self, name, neighbours):
+            super().__init__(name, 1, "A")
+            self.neighbours = neighbours
+
+    ring = [Neighbourly(str(number), []) for number in range(size)]
+    for number, agent in enumerate(ring):
+        agent.neighbours += [ring[number - step - 1] for step in range(reach)]
+    before = signature_of(ring[1])
+    assert before == signatures_of(ring[:3])["1"]
+    ring[0].initial_opinion = "B"
+    assert before != signature_of(ring[1])
 
 
 def test_a_signature_may_build_on_the_derived_one():
