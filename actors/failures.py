@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from actors.secrets import redact
 from protocol.messages import Cause, Usage
@@ -29,6 +30,10 @@ class NoVote(Exception):
         super().__init__(detail)
         self.cause, self.detail, self.reply = cause, detail, reply
         self.tokens, self.usage = tokens, usage
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # An exception is rebuilt from its ``args``, and those lack the cause.
+        return Exception.__new__, (type(self), *self.args), vars(self)
 
 
 class Outage(NoVote):

@@ -14,6 +14,8 @@ from consensus import (
     Bus,
     Coordinator,
     FollowerAgent,
+    NoVote,
+    Outage,
     RuleAgent,
     StaticAgent,
     Usage,
@@ -150,3 +152,11 @@ def test_an_agent_that_would_race_the_hosts_clock_is_refused():
     with pytest.raises(TypeError, match="real time"):
         Coordinator(scripted((1, "A")), clock=lambda *_: None).start(ABC)
     assert Coordinator([DoingAtOnce("a", 1, min)], clock=print).start(ABC).done()
+
+
+@pytest.mark.parametrize(
+    "error", [NoVote("invalid", "no vote", 3, reply="hm"), Outage("no server")]
+)
+def test_an_agents_failure_can_come_back_from_another_process(error):
+    back = pickle.loads(pickle.dumps(error))
+    assert (type(back), str(back), vars(back)) == (type(error), str(error), vars(error))
