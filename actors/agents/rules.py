@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 from zlib import crc32
 
@@ -101,7 +101,7 @@ class RankedAgent(RememberingAgent):
         preferences: Sequence[Choice],
         **settings: Any,
     ) -> None:
-        if isinstance(preferences, str) or not preferences:
+        if isinstance(preferences, (str, Set)) or len(preferences) == 0:
             raise ValueError(f"the preferences of agent {agent_id!r} must list options")
         if any(isinstance(place, _SEVERAL) for place in preferences):
             raise ValueError(

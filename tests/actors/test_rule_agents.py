@@ -3,6 +3,7 @@
 import asyncio
 import copy
 
+import numpy as np
 import pytest
 
 from actors.asking import sees
@@ -117,3 +118,10 @@ def test_a_journal_knows_what_each_built_in_agent_sees():
     assert not any(sees(agent, "sees_data") for agent in (*movers, static))
     assert all(sees(agent, "sees_last_round") for agent in movers)
     assert not sees(static, "sees_last_round")
+
+
+def test_preferences_may_be_an_array_but_not_a_set():
+    voter = RankedAgent("a", 1, np.random.default_rng(0).permutation(ABC))
+    assert Coordinator([voter]).decide(ABC)["winner"] == voter.preferences[0]
+    with pytest.raises(ValueError, match="must list options"):
+        RankedAgent("a", 1, {"A", "B"})
