@@ -1,5 +1,7 @@
 """A sweep's plan: a grid of parameters times repeats, with its runs numbered from 0."""
 
+import contextlib
+import copy
 import inspect
 import math
 from collections.abc import Callable, Mapping
@@ -55,9 +57,13 @@ class Plan(Strict):
 
     def runner(self, cell: int) -> Callable[[int], Any]:
         """Return the function from a seed to one run of this cell."""
-        if self.model:
-            return partial(self.model, **self.parameters(cell))
-        return validate(Scenario, self.parameters(cell)).run
+        model, given = self.model, self.parameters(cell)
+        if not model:
+            return validate(Scenario, given).run
+        if all(isinstance(value, (str, Number)) for value in given.values()):
+            return partial(model, **given)
+        # What a run changed would otherwise reach later runs in the same process.
+        return lambda seed: model(seed, **{n: _copy(v) for n, v in given.items()})
 
     def seed_of(self, run: int) -> int:
         """Return a run's seed. Every cell has the same seeds, so their runs are paired."""
@@ -65,13 +71,29 @@ class Plan(Strict):
 
     def describe(self, run: int) -> str:
         """Name a run by all that it takes to repeat it."""
-        values = self.parameters(run // self.repeats).items()
-        settings = "".join(f", {name} = {label(value)}" for name, value in values)
+        labels = self.labels(self.parameters(run // self.repeats)).items()
+        settings = "".join(f", {name} = {label}" for name, label in labels)
         return f"run {run} (seed {self.seed_of(run)}{settings})"
 
+    def labels(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a cell's values for a row or a legend. Namesakes are numbered."""
+        labels = {name: _label(value) for name, value in parameters.items()}
+        for name, value in parameters.items():
+            if (text := labels[name]) is not value:
+                alike = [id(v) for v in _values(self.grid[name]) if _label(v) == text]
+                if len(alike) > 1 and id(value) in alike:
+                    labels[name] = f"{text} {alike.index(id(value)) + 1}"
+        return labels
 
-def label(value: Any) -> Any:
-    """Return a parameter's value for a row or a legend: never with an address in it."""
+
+def _copy(value: Any) -> Any:
+    with contextlib.suppress(TypeError):  # it holds a lock or a connection
+        return copy.deepcopy(value)
+    return value
+
+
+def _label(value: Any) -> Any:
+    """Return a value as text unless a table can hold it, and never with an address."""
     if isinstance(value, (str, Number, list, tuple, Mapping)) or value is None:
         return value
     text = str(value)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from actors.failures import describe
-from simulation.grid import Plan, label
+from simulation.grid import Plan
 from simulation.intervals import Sample, share_interval
 from simulation.run import Run
 
@@ -34,7 +34,7 @@ def run_chunk(plan: Plan, runs: range) -> Chunk:
     chunk = Chunk([], {})
     for cell in range(runs[0] // plan.repeats, runs[-1] // plan.repeats + 1):
         first, make = cell * plan.repeats, plan.runner(cell)
-        labels = {name: label(value) for name, value in plan.parameters(cell).items()}
+        labels = plan.labels(plan.parameters(cell))
         values = defaultdict(list)
         for number in range(
             max(first, runs.start), min(first + plan.repeats, runs.stop)
@@ -87,7 +87,7 @@ def read_outcome(outcome: Any) -> tuple[Row, Row]:
 
 
 def _read_vote(run: Run) -> tuple[Row, Row]:
-    correct = None if run.truth is None else int(run.winner == run.truth)
+    correct = None if run.truth is None else int(run.correct)
     columns = {
         "status": run.status,
         "winner": run.winner,

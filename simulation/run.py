@@ -40,6 +40,15 @@ class Run:
         self.rounds, self.calls = machine.round, machine.calls
 
     @cached_property
+    def correct(self) -> bool:
+        """Whether the winner is the ``truth``. Open answers need only be equal ones."""
+        if self.winner is None or self.truth is None:
+            return False
+        if (form := self._machine.counts[-1].box.form).normalize:
+            return form.read(self.winner)[1] == form.read(self.truth)[1]
+        return bool(self.winner == self.truth)
+
+    @cached_property
     def result(self) -> VoteResult:
         """What ``run_vote`` would have returned."""
         return self._machine.result()

@@ -19,7 +19,7 @@ from consensus.files.disk import check_outputs
 from consensus.files.sweep_file import read_plan, sweep
 from protocol.messages import MESSAGE_TYPES, Call, Message, Result, Vote
 from protocol.results import explain
-from simulation.grid import Plan, label
+from simulation.grid import Plan
 from simulation.measures import Cell, failure, measures_of, read_outcome, shares_among
 from simulation.run import Run
 
@@ -52,7 +52,7 @@ def sweep_command(
         meter = stack.enter_context(progress())
         advance = partial(meter.advance, meter.add_task("", total=total))
         cells = sweep(plan, out, jobs=jobs, executor=executor, progress=advance)
-    _show_summary(plan.varied(), cells)
+    _show_summary(plan, cells)
     say(f"{total:,} runs, with 95% intervals. The rows are in {out}.")
     if plot:
         plots.plot_sweep(plot, plan, cells)
@@ -73,8 +73,8 @@ def _cluster(scheduler: str, stack: ExitStack) -> Executor:
     return executor
 
 
-def _show_summary(varied: list[str], cells: list[Cell]) -> None:
-    measures = measures_of(cells)
+def _show_summary(plan: Plan, cells: list[Cell]) -> None:
+    varied, measures = plan.varied(), measures_of(cells)
     shares = shares_among(measures)
 
     def show(cell: Cell, name: str) -> str:
@@ -89,7 +89,7 @@ def _show_summary(varied: list[str], cells: list[Cell]) -> None:
     show_table(
         [*varied, *measures],
         (
-            [label(cell["parameters"][name]) for name in varied]
+            [plan.labels(cell["parameters"])[name] for name in varied]
             + [show(cell, name) for name in measures]
             for cell in cells
         ),

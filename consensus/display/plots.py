@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from actors.failures import needs_extra
-from simulation.grid import Plan, label
+from simulation.grid import Plan
 from simulation.measures import Cell, measures_of, shares_among
 
 with needs_extra("plot"):
@@ -46,8 +46,9 @@ def plot_sweep(path: Path, plan: Plan, cells: list[Cell]) -> None:
     across, *others = _by_length(plan) or [""]
     lines = defaultdict(list)
     for cell in cells:
-        values = cell["parameters"]
-        lines[", ".join(f"{n} = {label(values[n])}" for n in others)].append(cell)
+        labels = plan.labels(cell["parameters"])
+        name = ", ".join(f"{n} = {labels[n]}" for n in others)
+        lines[name].append(cell | {"parameters": labels})
     measures = measures_of(cells)
     shares = shares_among(measures)
     # A user's names are text, even with a dollar sign in them.
@@ -90,7 +91,7 @@ def _points(line: list[Cell], across: str, measure: str) -> list[tuple[Any, Any]
     xs = [cell["parameters"].get(across, "") for cell in line]
     is_scale = all(isinstance(x, Real) and not isinstance(x, bool) for x in xs)
     points = [
-        (float(x) if is_scale else str(label(x)), cell[measure])
+        (float(x) if is_scale else str(x), cell[measure])
         for x, cell in zip(xs, line)
         if cell.get(measure, {}).get("interval")
     ]

@@ -152,3 +152,47 @@ def test_a_model_in_a_script_needs_no_main_guard(tmp_path):
 def test_a_mistake_in_a_model_is_named(model, grid, message):
     with pytest.raises(ValueError, match=message):
         sweep({"model": model, "grid": grid}, jobs=1)
+
+
+def test_a_run_cannot_change_the_parameters_of_the_next():
+    def model(_, weights, learner):
+        weights[0] += 1
+        learner.weight += 1
+        return {"sum": weights[0] + learner.weight}
+
+    grid = {"weights": [[0]], "learner": StaticAgent("a", 1, "A")}
+    (cell,) = sweep({"model": model, "repeats": 5, "grid": grid}, jobs=1)
+    assert cell["sum"]["mean"] == 3 and cell["parameters"]["weights"] == [0]
+
+
+def test_a_parameter_that_cannot_be_copied_is_shared():
+    plan = {"model": lambda _, lock: {"same": lock is LOCK}, "grid": {"lock": LOCK}}
+    assert sweep(plan, jobs=1)[0]["same"]["mean"] == 1
+
+
+def test_values_of_one_name_are_told_apart(tmp_path):
+    grid = {"rule": [lambda: 1, int, lambda: 2]}
+    plan = {"model": lambda _, rule: {"x": rule()}, "repeats": 1, "grid": grid}
+    sweep(plan, tmp_path / "runs.csv", jobs=1)
+    names = list(pd.read_csv(tmp_path / "runs.csv").rule)
+    assert names == ["<lambda> 1", "int", "<lambda> 2"]
+
+
+@pytest.mark.parametrize(
+    "answer, options, settings, accuracy",
+    [
+        ("Lisbon.", None, {}, 1),
+        ("Porto", None, {}, 0),
+        (None, None, {}, 0),
+        ("Lisbon.", None, {"normalize": "exact"}, 0),
+        ("Lisbon.", ["Lisbon.", "lisbon"], {}, 0),
+    ],
+)
+def test_a_winner_is_compared_with_the_truth_as_answers_are(
+    answer, options, settings, accuracy
+):
+    def model(_):
+        agents = [StaticAgent("a", 1, answer)]
+        return simulate(agents, options, truth="lisbon", **settings)
+
+    assert sweep({"model": model, "repeats": 1})[0]["accuracy"]["mean"] == accuracy
