@@ -210,6 +210,11 @@ def test_a_row_is_made_ready_for_json(tmp_path):
     assert json.loads(write(tmp_path / "t.jsonl", [row], ["d"]).read_text()) == ready
 
 
+@pytest.mark.parametrize("name", ["results", "t.out", "run.2025-05-01", "gpt-4.1"])
+def test_a_name_with_no_known_extension_is_written_as_csv(tmp_path, name):
+    assert write(tmp_path / name, [{"a": 1, "b": 2}]).read_text() == "a,b\n1,2\n"
+
+
 @pytest.mark.parametrize("name", ["t.xls", "t.ods", "t.json", "t.csv.gz", "t.feather"])
 def test_a_name_that_would_get_the_wrong_format_is_refused(tmp_path, name):
     with pytest.raises(ValueError, match="name it .csv"):

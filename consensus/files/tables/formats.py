@@ -19,7 +19,7 @@ from consensus.files.tables.table import Table
 
 MAX_MEGABYTES = 2_000
 _WRITTEN = {
-    **dict.fromkeys([".csv", ".txt", ""], "csv"),
+    **dict.fromkeys([".csv", ".txt"], "csv"),
     **dict.fromkeys([".tsv", ".tab"], "tsv"),
     **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
@@ -30,6 +30,7 @@ _NOT_READ = {
     *(".xls", ".xlsb", ".ods", ".numbers", ".feather", ".arrow", ".orc", ".avro"),
     *(".gz", ".bz2", ".xz", ".zst", ".zip", ".pkl", ".db", ".sqlite", ".html", ".xml"),
 }
+_NOT_WRITTEN = {*_NOT_READ, *_READ, ".md", ".pdf", ".yaml", ".yml"} - _WRITTEN.keys()
 _DELIMITERS = {"csv": ",", "tsv": "\t"}
 _CHOICES = ".csv, .tsv, .jsonl, .parquet or .xlsx"
 
@@ -106,11 +107,11 @@ def _table_in(path: Path, file: IO[bytes], wanted: Wanted) -> Table:
 
 def output_format(path: Path) -> str:
     """Return csv, tsv, jsonl, parquet or xlsx; or raise if ``path`` cannot be written."""
-    kind = _WRITTEN.get(path.suffix.lower())
-    if kind is None:
+    if path.suffix.lower() in _NOT_WRITTEN:
         raise ValueError(
             f"{path}: a table is not written as {path.suffix}; name it {_CHOICES}"
         )
+    kind = _WRITTEN.get(path.suffix.lower(), "csv")
     if kind in ("parquet", "xlsx"):
         import_module(f"{__package__}.{kind}")
     return kind
