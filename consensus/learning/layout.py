@@ -26,15 +26,16 @@ _NEVER_VOTERS = ("item", "id", "question", "truth")
 # A column so named is more likely data about the item than a voter.
 _DOUBTFUL_NAMES = {
     *VOTE_NAMES,
-    *("class", "y", "key", "solution", "result", "final", "mean", "average", "total"),
+    *("class", "y", "solution", "result", "mean", "average", "total"),
     *("text", "prompt", "input", "output", "response", "options", "title", "url"),
     *("category", "topic", "subject", "type", "source", "split", "fold", "batch"),
-    *("task", "index", "difficulty", "weight", "cost", "flag"),
+    *("task", "index", "n_votes", "difficulty", "weight", "cost", "flag"),
 }
 _DOUBTFUL_WORDS = {
     *("truth", "true", "gold", "golden", "gt", "expected", "correct", "actual"),
     *("reference", "target", "majority", "consensus", "agreement", "confidence"),
-    *("id", "status", "date", "time", "timestamp"),
+    *("key", "final", "adjudicated", "aggregated", "resolved", "count", "num"),
+    *("is", "has", "id", "status", "date", "time", "timestamp"),
     *("note", "notes", "comment", "comments", "remark", "remarks"),
 }
 

@@ -161,6 +161,7 @@ def read_recording(  # pylint: disable=too-many-arguments
     recording.notes.extend(suspects.misspelt_voters(recording))
     if not numeric:
         recording.notes.extend(suspects.misspelt_truths(recording))
+        recording.notes.extend(suspects.unlisted_blanks(recording))
     return recording
 
 

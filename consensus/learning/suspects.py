@@ -20,6 +20,7 @@ from consensus.learning.layout import SAY_WHICH
 if TYPE_CHECKING:
     from consensus.learning.recording import Recording
 
+_BLANK_LIKE = {"none", "nil", "na", "n.a.", "missing", "undefined", "-", "--", "?", "."}
 _MOST_NAMED = 5
 _MOST_COMPARED = 1_000
 _FEW_LABELS = 50  # with more, the question is open, and a truth may well get no vote
@@ -68,6 +69,16 @@ def _one_slip_apart(names: list[str]) -> Iterator[tuple[str, str]]:
                     near[name[:at] + name[at + 1 :]].add(name)
     pairs = {(min(group), max(group)) for group in near.values() if len(group) == 2}
     yield from sorted((one, other) for one, other in pairs if one[:-1] != other[:-1])
+
+
+def unlisted_blanks(recording: Recording) -> list[str]:
+    """Name votes that look like marks for a blank, and are no truth and no option."""
+    known = set(recording.truth.tolist()).union(*set(recording.options))
+    return [
+        f"{spelling!r} counts as a vote. If it marks a blank, give it to --missing."
+        for at, spelling in enumerate(recording.spellings)
+        if spelling.casefold() in _BLANK_LIKE and at not in known
+    ]
 
 
 def misspelt_truths(recording: Recording) -> list[str]:

@@ -26,7 +26,8 @@ TruthSource = OneTruth | Sequence[OneTruth]
 # What R, pandas, databases and spreadsheets write for a blank. Not None: it is an answer.
 MISSING = (
     *("NA", "N/A", "n/a", "NaN", "nan", "NAN", "-nan", "<NA>", "NaT"),
-    *("NULL", "null", "\\N", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!"),
+    *("NULL", "Null", "null", "\\N"),
+    *("#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"),
 )
 _SERIES_COLUMN = "0"  # pandas' header for a Series without a name
 

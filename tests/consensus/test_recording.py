@@ -77,6 +77,20 @@ def test_an_unclear_export_is_refused_with_the_option_that_settles_it(
     assert cast(read_recording(CASES / name, TRUTH, **{option: value})) == cast(clean())
 
 
+@pytest.mark.parametrize("name", ["answer_key", "Final label", "isTest", "num_votes"])
+def test_a_column_named_as_data_about_the_item_is_no_voter(file, name):
+    with pytest.raises(ValueError, match=f"'{name}' may not be a voter"):
+        read_recording(file(f"item,ann,bob,{name}\n1,0,1,1\n2,1,1,0"))
+
+
+@pytest.mark.parametrize("mark", ["None", "-", "?"])
+def test_a_vote_that_looks_like_a_blank_is_named_unless_it_is_a_truth(file, mark):
+    votes = file(f"item,ann,bob\n1,yes,{mark}\n2,Null,yes")
+    blanks, named = read_recording(votes, {1: "yes"}).notes
+    assert "1 'Null'" in blanks and named.startswith(f"{mark!r} counts as a vote")
+    assert read_recording(votes, {1: mark}).notes == [blanks]
+
+
 def test_label_studios_columns_are_not_voters():
     recording = read_recording(CASES / "labelstudio_one_each.csv", TRUTH)
     assert recording.voters == list("12345") and len(cast(recording)) == 39
