@@ -38,6 +38,7 @@ _WRAPPED = re.compile(
     | \\[(\[] (?P<formula> (?:(?!\\[)\]]).)+ ) \\[)\]]
     | \\boxed\{ (?P<boxed> (?:(?!\\boxed).)+ ) \}
     | \( (?P<label> [^\W\d]+ | \d ) \)
+    | \[? (?P<letter> [A-Z] ) [)\]]
     | (?P<sentence> .*[^.] ) [.。]
     | (?P<exclaimed> .*[^\W\d]{2} ) !  # 5! and n! are factorials
     """,
@@ -48,6 +49,11 @@ _LATEX_SPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\\(?:left|right|displaystyle)(?![a-z])|\\[,;!]", ""),
+        (r"\A–(?=\.?\d)", "-"),
+        (r"\A-?[¼-¾⅐-⅞]\Z", lambda found: unicodedata.normalize("NFKC", found[0])),
+        (r"\A(-?\d+)⁄(\d+)\Z", r"\1/\2"),
+        (r"(?<=\d)\^ ?(?:\\circ|\{\\circ\})", "°"),
+        (r"\\pi(?![a-z])", "π"),
         (r"\\(?:text(?:bf|it|rm)?|math(?:rm|bf|it)|mbox) ?\{([^{}]*)\}", r"\1"),
         (r"\\[dtc]frac", r"\\frac"),
         (r"\\frac ?(\d) ?(\d)", r"\\frac{\1}{\2}"),
