@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from protocol.replies import wording
+from protocol.replies.forms import NUMERAL
 from protocol.replies.wording import WHOLE, Force, phrases
 
 
@@ -14,6 +15,7 @@ class Cue:
 
     Some ``promise`` one: if anything else follows, the judge has declined to vote.
     Some are ``everyday`` words, such as "the result is", which any working may have.
+    ``noun`` is what the judge calls the vote, if anything.
     """
 
     start: int
@@ -21,6 +23,7 @@ class Cue:
     force: Force
     promises: bool = False
     is_everyday: bool = False
+    noun: str = ""
 
 
 _ADVERB = r"""(?:\s(?:therefore|thus|then|still|clearly|definitely|indeed|actually|probably
@@ -31,11 +34,12 @@ _NOUNS = _VOTE_NOUNS | wording.REMARKS | wording.CANDIDATES | wording.TOTALS
 # "Score (1-5):", "the answer to this question is", "## Verdict"
 _NAME = phrases(
     rf"""\b(?P<noun>{"|".join(sorted(_NOUNS))})\b [*_]{{0,3}}
-    (?: \ ?\([^()\n]{{1,40}}\) | ,?\ from\ \w+\ to\ \w+,?
+    (?: \ ?\([^()\n]{{1,40}}\) | \ \[\d\ ?[-–]\ ?\d+\] | ,?\ from\ \w+\ to\ \w+,?
       | \ on\ (?:a|the)\ [\w\ –-]{{0,16}}scale(?:\ (?:of|from)\ \d[\ to–-]{{1,4}}\d+)?
       | \ (?:to|for|of)\ (?:{WHOLE}|(?:the|this|your)\ question)(?:\ \w{{1,12}}(?=\ is))?
       | \ here | \ overall | \ finale? | \ corre[ct]?t[ea] )? [*_]{{0,3}}
     (?: (?P<colon>\ ?(?::|=>?|->|→|\||[–—]|-(?=\ ))) | (?P<heading>\ *\r?\n)
+      | (?:(?<=^score)|(?<=^rating))(?=\ [\d.]{{1,4}}(?:/\d+)?\.?$)
       | \ (?:is|are|(?:would|should|must|will|has\ to)\ be|remains|stays|stands\ at|goes\ to
             |comes\ (?:out\ )?to|est|ist|es|é|è|lautet)\b[*_]{{0,2}}{_ADVERB}(?:\ ?:)? )"""
 )
@@ -45,27 +49,30 @@ _CRITERION = phrases(r"\W{0,9}(\w{3,20})\**\ ?[-–—:(|]\W{0,4}")
 
 _I = rf"""\b(?:I|we)(?:'d|'ll|'m|\swould|\swill|\sam|\smust)?{_ADVERB}
     (?:\s(?:have|going)\sto)?\s"""
+_A_SCORE_OF = r"(?:\san?\s(?:\w{1,9}\s)?(?:score|rating|grade)\sof)"
 # "I'd go with"
 _CHOOSING = rf"""{_I}(?: choose | chose | pick | select | prefer | favou?r | recommend | say
       | go(?:ing)?\s(?:with|for) | vot(?:e|ing)(?:\sfor|\sto)? | settle\son | side\swith
+      | lean(?:ing)?\stowards?
       | (?:approve|accept)(?:\sof)?(?=\s)
-      | rank(?:\sthem|\sthe\s\w{{1,12}})?(?:\sas(?:\sfollows)?)? )\b:?
-    | \b(?:best|strongest)\sto\s(?:worst|weakest)\)?:"""
+      | rank(?:\sthem|\sthe\s\w{{1,12}})?(?:\sas(?:\sfollows)?)? )\b{_A_SCORE_OF}?:?
+    | \b(?:best|strongest)\sto\s(?:worst|weakest)\)?:
+    | ^on\sa\s(?:\d\ ?[-–]\ ?\d+\sscale|scale\s\w+\s\d[\ to–-]{{1,4}}\d+):"""
 # "I would rate this summary a"
 _GRADING = rf"""(?: {_I}(?:rat|giv|scor|grad|mark|call|label|classify|judg|award|assign
                            |consider|find|deem|put)(?:e|l?ing)?\b
         (?:\s(?:the|this)\s\w+(?=\sas\b)|\s{WHOLE}\b)?
-      | \b{WHOLE}\s(?:deserves|earns|gets|merits|scores|receives)
-      | \b(?:it's|(?:it|this)\sis)(?=\san?\s\d) )
-    (?:\s(?:as|at)\b)? (?:\san?\s(?:\w{{1,9}}\s)?(?:score|rating|grade)\sof
-      | \s(?-i:an?)(?=\s[\w*]) )?"""
+      | \b{WHOLE}\s(?:deserves|earns|gets|merits|scores|receives|warrants)
+      | \b{WHOLE}(?:'s|\sis)(?=\san?\s(?:solid\s)?\d|\sabout\s\d\d?/) )
+    (?:\s(?:as|at)\b)? (?:{_A_SCORE_OF} | \s(?-i:an?)(?=\s[\w*]) )?"""
 # "Actually, make that"
 _AMENDING = r"""\b(?: (?:chang|revis|updat|lower|rais)\w{0,3}\s(?:my|the)\s\w{1,9}\sto
     | make\s(?:that|it)(?:\san?(?=\s\d))? | correction: | that\sleaves | left\swith | bottom\sline:
     | I(?:'m|\sam)\s(?:lowering|raising|changing|switching)(?:\sit)?\sto
     | I\smeant? | if\s(?:I\s(?:had|have)\sto|forced\sto)\s(?:pick|choose)(?:\sone)?,
     | (?:actually|wait|no),?\sit(?:'s|\sis|\sshould\sbe) )"""
-_IN_CJK = r"""(?:答案|结果|投票|选择|评分|得分|结论|判定|排名|排序)应?该?[是为:选]{1,2} | [故应我]选择?
+_IN_CJK = r"""(?:答案|(?<!回)答|正确的?选项|结果|投票|选择|评分|得分|结论|判定|排名|排序)应?该?
+      (?:[是为為:]|选(?!项)){1,2} | (?:[故应我题,]|应该|所以|因此)选(?!项)择?
     | 【答案】 | 정?답[은:] | (?:答え|正解)[は:]"""
 _SENTENCE = phrases(rf"{_CHOOSING} | {_GRADING} | {_AMENDING} | (?P<cjk>{_IN_CJK})")
 
@@ -76,15 +83,18 @@ _FINAL_MARK = phrases(r"""(?=\[\\?\[[^\[\],\n]{1,200}\]\\?\])
                     | winner | label | choice | result | approved | classification )>
     | <\|begin_of_box\|>""")
 # A box, or GSM8K's "#### 12" where it cannot be a heading in Markdown.
-_SOLUTION_MARK = phrases(r"""(?=\\(?:boxed|fbox)\{)
-    | (?<!\#)\#{4}(?=\ ?[-$]?[\d.,/]{1,40}\ *$|\ [^\s:]{1,40}\s*\Z)""")
+_SOLUTION_MARK = phrases(
+    r"""(?=\\(?:boxed|fbox)\ ?\{)
+    | (?<!\#)\#{4}(?=\ ?[-$]?[\d.,/]{1,40}\ *$|\ [^\s:]{1,40}(?:(?<=\d)\ [a-z]+)?\s*\Z)"""
+)
 
 # The vote stands before this: "B is better", "B wins".
 PREFERRED = phrases(rf"""
       \s(?:wins|is\s(?:my\s(?:pick|choice|vote)|(?:my|the)\sanswer)|gets\smy\svote)
       (?=\s?(?:[^\w\s]|$|overall|because|this))
     | \s(?:edges\sout|beats|outperforms|comes\sout\s(?:ahead|on\stop))\b
-    | 更好 | 是?(?:对|正确)的 | 正确 | \sлучше\b
+    | \sbest\s(?:captures|describes|explains|answers|fits|matches)\b
+    | 更好 | 是?(?:对的|正确) | \sлучше\b
     | (?:'s\s\w{{1,9}}|\s(?:answer|response|one))? {_ADVERB}
       \s(?:is|was|(?:provides|gives|offers|does|did)(?=\s(?:the|a)\s)){_ADVERB}\s(?:the\s|a\s)?\**
       (?:(?:slightly|much|far|significantly|overall|marginally|clear|only)\s)?
@@ -109,7 +119,9 @@ def find_cues(own: str) -> Iterator[Cue]:
         # In the middle of a sentence, a mark may be one that is talked about.
         is_aside = lead.rstrip(" *")[-1:].isalpha()
         force = Force.STATED if is_aside else Force.FINAL
-        yield Cue(found.start(), found.end(), force, promises=not is_aside)
+        if _is_part(lead) and NUMERAL.match(own, found.end()):
+            force = Force.HINTED
+        yield Cue(found.start(), found.end(), force, promises=force == Force.FINAL)
     for found, _ in _meant(_SOLUTION_MARK, own):
         yield Cue(found.start(), found.end(), Force.RULED)
 
@@ -121,20 +133,23 @@ def _meant(pattern: re.Pattern[str], own: str) -> Iterator[tuple[re.Match[str], 
             yield found, lead
 
 
+def _is_part(lead: str) -> bool:
+    criterion = _CRITERION.fullmatch(lead)
+    return bool(criterion and wording.force_of_name(criterion[1]) == Force.HINTED)
+
+
 def _label(found: re.Match[str], lead: str) -> Cue | None:
     """Return the cue in "Final score:", or none in "Clarity score:"."""
     noun, clause = found["noun"].lower(), wording.last_clause(lead)
     force = wording.force_of_name(clause + noun)
-    criterion = _CRITERION.fullmatch(lead)
-    is_part = criterion and wording.force_of_name(criterion[1]) == Force.HINTED
     ends_a_sentence = (found["heading"] and len(lead.split()) > 2) or (
         noun in wording.TOTALS and any(map(str.isalpha, clause))
     )
-    if force is None or force == Force.HINTED or is_part or ends_a_sentence:
+    if force is None or force == Force.HINTED or _is_part(lead) or ends_a_sentence:
         return None
     promises = force >= Force.RULED and noun in _VOTE_NOUNS
     is_everyday = not promises and noun not in wording.ANSWERS
-    return Cue(found.start(), found.end(), force, promises, is_everyday)
+    return Cue(found.start(), found.end(), force, promises, is_everyday, noun)
 
 
 def _subject(found: re.Match[str], lead: str) -> Cue | None:
@@ -147,4 +162,5 @@ def _subject(found: re.Match[str], lead: str) -> Cue | None:
     if force == Force.STATED or force == Force.RULED and not is_emphatic:
         force = wording.force_of_sentence(lead)
     promises = force >= Force.RULED and noun in _VOTE_NOUNS
-    return Cue(found.start(), found.end(), force, promises, noun not in wording.ANSWERS)
+    is_everyday = noun not in wording.ANSWERS
+    return Cue(found.start(), found.end(), force, promises, is_everyday, noun)

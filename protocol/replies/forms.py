@@ -12,18 +12,22 @@ from protocol.replies.labels import Labels
 from protocol.replies.loose_json import text_of
 
 _OPEN = r"""(?: [\s*_`"'“‘«「$(\[{【~≈✅❌✔✓⭐★☆\ufe0f] | \\[(\[$]
-    | \\(?:text(?:bf)?|math(?:rm|bf)|boxed)\{ ){0,16}"""
+    | \\(?:text(?:bf)?|math(?:rm|bf)|boxed)\ ?\{ ){0,16}"""
 CLOSE = r"""(?: [*_`"'”»」$)\]}】] | \\[)\]] ){0,8}"""
 _NOUN = r"""(?:the\s)?(?:option|choice|answer|output|response|assistant|model|candidate
     |summary|solution|letter|选项|回答|la|opción)"""
 # A vote counts only where its clause ends: "the answer is no longer clear" has none.
 _CLAUSE_END = rf"""(?![.,:–]\d|'\w) (?:
-      (?=[\ \t]{{0,4}}+(?: $ | [^\w\s+=*/^%\#×&$\\-] | -\s | 입니다 | です ))
+      (?=[\ \t]{{0,4}}+(?: $ | [^\w\s+=*/^%\#×&$\\-] | (?:-|(?<=\ )\#|//)\s | 입니다 | です ))
     | (?=\s(?:because|since|as(?!\swell)|which|given|over|due|here|overall|instead|based)\b)
     | (?<=[)*\]}}])(?=\ ) | (?=\ {wording.WHOLE}(?:\.|$)) )"""
-_HEDGE = wording.phrases(r"""\? | \ ?(?:→|->) | [\ ,(*]{0,4}(?:but\s)?(?:only\s)?
-    (?: or | if | unless | provided | assuming | depending | maybe | perhaps | possibly
-      | ou | oder | или )\b | \ ?或""")
+_HEDGE = wording.phrases(
+    rf"""\? | [^\w\n]{{0,3}}(?:→|->) | \ [-+]\ [\d.]{{1,4}}\ =  # a sum
+    | \ \(\w{{1,20}}\),\ \d{{1,3}}\ \(  # one part of several
+    | [\ ,(*–—-]{{0,4}}(?:but\s)?(?:only\s)?
+      (?: or | if | {wording.PROVISO} | provided | depending | pending | subject\sto
+        | maybe | perhaps | possibly | ou | oder | или )\b | \ ?或"""
+)
 _BESIDE = wording.phrases(r"\ {0,3}(?:,?\ ?(?:and|to|vs\.?)\b|[,/、&|和~–-])")
 _DECLINING = wording.phrases(
     rf"""{_OPEN}(?: none | neither | either | both | unclear | unknown
@@ -148,7 +152,7 @@ class Option(Named):
         names = [
             _LETTER_A if n.lower() == "a" else re.escape(n) for n in labels.spellings
         ]
-        super().__init__(rf"(?P<name>{'|'.join(names) or '(?!)'})项?", labels)
+        super().__init__(rf"(?P<name>{'|'.join(names) or '(?!)'})(?:选?项)?", labels)
 
     def meaning(self, found: re.Match[str]) -> Choice | None:
         return self.labels.named(found["name"])
@@ -162,8 +166,8 @@ class Option(Named):
         return super().whole(text) if option is None else option
 
     def in_field(self, value: str) -> Any:
-        if value.lower() in ("true", "false"):
-            return self.labels.for_boolean(value.lower())
+        if (truth := text_of(value).lower()) in ("true", "false"):
+            return self.labels.for_boolean(truth)
         return None if value == "null" else super().in_field(value)
 
     def flagged(self, name: str, value: str) -> Any:

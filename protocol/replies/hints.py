@@ -17,6 +17,7 @@ _TITLE = phrases(r"\s*+(?:(?:\#.*+|.*\?\**)\n++)?")
 # What follows the vote in "No, it invents a date" and in "B) Paris".
 _AFTER_OPENING = phrases(
     r"""$ | [.,;!。—] | \ ?[-–—]\  | :\s(?!yes|no\b|true|false|\d)
+    | \ \([^()\n]{1,80}\)\.?\Z
     | (?<=[)\]])\ (?!(?:is|was|are|has|can|could|would|may|might|seems|looks|does|and)\b)"""
 )
 # "1. The intro is weak" and "Response A: clear" begin a survey.
@@ -33,7 +34,7 @@ _DESCRIBING = phrases(rf"""
       | I(?:\swould|'d)? | {WHOLE} )\s""")
 # In the last sentence: "...which matches choice (D)", "...so the topic is sport".
 _POINTING = phrases(r"""
-    (?: \b(?:is|be|to|matches|in|as|under)\s(?=option|choice|\(\w\)|\*\*)
+    (?: \b(?:is|be|to|matches|in|as|under)\s(?=option|choice|\(\w\)|\*\*) | ,\s(?=(?:option|choice)\s\w\.\Z)
       | \b(?:so|therefore|thus|hence|overall),?\s[\w\ ']{1,40}\s(?:is|are|as)\s(?:an?\s)?(?=\w\w) )
     (?=(?:\*\*\w\.|[^.\n]){1,120}+\.?\Z)""")
 _FAULTING = phrases(

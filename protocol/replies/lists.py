@@ -12,8 +12,9 @@ from protocol.replies.forms import Form, Option
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
 _ORDINAL = "|".join(_ORDINALS)
 _MARKER = wording.phrases(rf"""[\s*,;]{{0,9}}(?:[-•]\s[*]{{0,2}})?
-    (?: (?:rank\s|\#|\()?(?P<number>\d{{1,3}})(?:st|nd|rd|th)?(?:\splace)?\**[.):](?!\d)
-      | \|\ ?(?P<row>\d{{1,3}})\ ?\|
+    (?: (?:rank\s|\#|\()?(?P<number>\d{{1,3}})(?:st|nd|rd|th)?(?:\splace)?\**
+      (?:[.):](?!\d)|\ [-–](?=\ ))
+      | (?:\|\ ?|\#)(?P<row>\d{{1,3}})(?:\ ?\||\ )
       | (?P<ordinal>{_ORDINAL})(?:\splace)?\**: )
     | [\s*]{{0,9}}?^\ ?[-•*]\s""")
 # The rest of an entry's line, the indented lines under it, and a few before the next.

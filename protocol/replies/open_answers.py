@@ -11,20 +11,22 @@ from protocol.replies.forms import Form
 from protocol.replies.loose_json import text_of
 
 _LONGEST = 400
-_BOX = re.compile(r"\\(?:boxed|fbox)\{")
+_BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _BRACKETED = re.compile(r"[\s*]{0,9}\[\[([^\[\],\n]{1,200})\]\]")
 _BRACE = re.compile(r"\\.|[{}]")
 # An answer runs to the end of its sentence, which "St." and "U.S." do not end.
 _ANSWER = re.compile(
     rf"""\s{{0,9}} (?:\*\*\s{{1,9}})? (?:[Tt]he\ (?:final\ )?answer\ is:?\ )?
-    (?:\\\[\s|\$\$\s|```\w*\n)?
+    (?:\\\[(?=\s*\n)\s|\$\$\s|```\w*\n)?
     (?P<answer>[^\n]{{1,{_LONGEST}}}?)
     (?: <[/|]\w{{1,20}}\|?> | [ \t]{{0,9}}(?:\r?\n|\Z) | 。
       | (?<!\b[A-Z])(?<!\b[A-Z][a-z])\.\**[ ](?=[A-Z]) | (?<=\w\*\*),?[ ](?!.{{0,6}}\*\*)
       | ;[ ](?=[a-z]{{2}}) | ,?[ ](?:because|since)[ ] | ,[ ](?:as|which|not|so|but|given)[ ]
-      | (?<=\d)[ ](?:\((?=[a-z]{{2}})|[–—][ ]) )""",
+      | (?<=\d)(?: [ ]\((?=(?:\d+[ ])?[a-z]{{2}}) | [ ][–—][ ]
+               | (?:,|[ ]-)[ ](?=(?:the|i\.e|that|it)\b) ) )""",
     re.VERBOSE,
 )
+_WITHHELD = wording.phrases(r"\ (?:not\ \W?\d | \d[\d.,]*+\ or\ \d)")
 _UNDECIDED = wording.phrases(r"""\A(?:not|either|unclear|that)\s | \Aunclear\Z | [?:]\Z
     | \d\sor\s(?:maybe\s)?\d""")
 _SCALAR = re.compile(r"true|false|-?(?:0|[1-9]\d{0,99})(?:\.\d{1,99})?")
@@ -57,8 +59,8 @@ class OpenAnswer(Form):
         return unless_refusal(text_of(value))
 
     def is_attempt(self, text: str, start: int, is_promised: bool) -> bool:
-        is_cut = bool(_BOX.match(text, start))
-        return is_cut or super().is_attempt(text, start, is_promised)
+        is_given = bool(_BOX.match(text, start) or _WITHHELD.match(text, start))
+        return is_given or super().is_attempt(text, start, is_promised)
 
     def key(self, vote: Any) -> Hashable:
         return same_answer(vote)

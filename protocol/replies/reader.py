@@ -25,12 +25,7 @@ from protocol.replies.statements import collect
 from protocol.replies.voice import MASK, Voice, own_voice
 
 LONGEST_REASON = 1000
-# A reply that stops at a colon, in the middle of a sentence, or at the start of JSON.
-_UNFINISHED = re.compile(
-    r"""(?: : | (?:\ \S{1,20}+){4}\ (?:is|are|was|be|the|an?|of|to|and|that|so) )\Z
-    | \A\{\s*("\w*"?)?\Z""",
-    re.VERBOSE,
-)
+_START_OF_JSON = re.compile(r'\{\s*("\w*"?)?')
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d{1,15})?")
 
 
@@ -98,7 +93,9 @@ def _unmarked_answer(voice: Voice) -> str | None:
     """Return the whole reply, unless it is a refusal or JSON that lacks its vote."""
     if any(not data.is_closed or _reason_in(data.fields) for data in voice.objects):
         return None
-    return None if _UNFINISHED.search(voice.words) else unless_refusal(voice.words)
+    if wording.UNFINISHED.search(voice.words) or _START_OF_JSON.fullmatch(voice.words):
+        return None
+    return unless_refusal(voice.words)
 
 
 def _reason_in(fields: dict[str, str]) -> str:

@@ -10,6 +10,8 @@ from protocol.replies.statements import Statement
 from protocol.replies.wording import Force
 
 _CORRECTION_REACH = 600
+# "The reply ends like this:" and the line below it, which may be a quotation.
+_INTRODUCED = re.compile(r"(?: [^\s:]{1,20}+){3}:\**\s*\n.*+\Z")
 _NEXT_QUESTION = re.compile(r"\n(?:\*\*)?(?:Question|Q)(?: \d{1,3})?:")
 
 
@@ -25,7 +27,8 @@ def standing_vote(statements: list[Statement], own: str, form: Form) -> Any:
         if _supersedes(later, standing, own, is_contested):
             standing, is_contested = later, False
         elif later.vote is None:
-            if later.force == standing.force:
+            is_grade = later.noun in wording.GRADES and later.force > Force.HINTED
+            if later.force == standing.force or is_grade:
                 standing, is_contested = (
                     later,
                     is_contested or standing.vote is not None,
@@ -52,10 +55,11 @@ def _supersedes(
             earlier.vote is None and earlier.force == Force.STATED and not is_contested
         )
     since = max(earlier.start + 1, later.start - _CORRECTION_REACH)
-    if later.force > earlier.force or wording.CORRECTION.search(
-        own, since, later.start + 30
-    ):
+    if wording.CORRECTION.search(own, since, later.start + 30):
         return True
+    if later.force > earlier.force:
+        is_ruled = earlier.force == Force.RULED and earlier.vote is not None
+        return not (is_ruled and _INTRODUCED.search(own, since, later.start))
     if earlier.vote is not None or is_contested:
         return False
     # The earlier words gave no vote, as in "Final verdict: all in all, B is better".
@@ -70,8 +74,15 @@ def _is_withdrawn(standing: Statement, own: str, form: Form) -> bool:
     rest, key = own[standing.start :], form.key(standing.vote)
     if doubt := wording.CORRECTION.search(rest, 1):
         return form.mentioned(rest[doubt.start() :]) != {key}
-    if standing.force < Force.RULED and wording.UNDECIDED.search(rest):
+    if standing.force < Force.RULED and wording.DOUBT.search(rest):
         return True
+    # In the middle of a reply that was cut off, a vote may be for one part of several.
+    is_amid = "\n" in own[: standing.start] and "\n" in rest
+    if standing.force < Force.FINAL and is_amid and wording.UNFINISHED.search(rest):
+        return True
+    last_words = wording.sentence_before(rest, len(rest))
+    if form.whole(last_words) is not None and form.mentioned(last_words) - {key}:
+        return not _NEXT_QUESTION.search(rest)
     if standing.force > Force.HINTED:
         sentence = wording.sentence_after(rest, 0)
         contrast = wording.CONTRAST.search(sentence)

@@ -28,6 +28,7 @@ class Statement:
     start: int
     force: Force
     vote: Any
+    noun: str = ""
 
 
 def collect(voice: Voice, form: Form) -> list[Statement]:
@@ -39,6 +40,14 @@ def collect(voice: Voice, form: Form) -> list[Statement]:
         found += _preferred(voice.own, form)
     for start, vote in hints(voice.own, form):
         found.append(Statement(start, Force.HINTED, vote))
+    grades = [each.vote for each in found if each.noun in wording.GRADES]
+    if isinstance(form, Named) and any(grade is not None for grade in grades):
+        # Beside a grade, "the answer" is the thing that was graded.
+        found = [
+            each
+            for each in found
+            if each.noun not in wording.ANSWERS or each.force > Force.STATED
+        ]
     return sorted(found, key=lambda statement: statement.start)
 
 
@@ -54,7 +63,7 @@ def _announced(voice: Voice, form: Form) -> Iterator[Statement]:
             if vote and len(vote.split()) <= 3 and unless_refusal(voice.own):
                 yield Statement(cue.start, Force.HINTED, vote)
         elif vote is not None or form.is_attempt(voice.text, cue.end, cue.promises):
-            yield Statement(cue.start, cue.force, vote)
+            yield Statement(cue.start, cue.force, vote, cue.noun)
 
 
 def _alone(own: str, form: Form) -> Iterator[Statement]:
@@ -81,6 +90,8 @@ def _preferred(own: str, form: Named) -> Iterator[Statement]:
         found = form.ending.search(own, max(cue.start() - 80, 0), cue.start())
         if not found or not form.labels.options:
             continue
+        if found[0].strip().isdigit() and len(form.labels.options) > 3:
+            continue  # "5 is best" explains a scale
         lead = wording.sentence_before(own, found.start("name"))
         is_overall = own.startswith(" overall", cue.end())
         force = Force.CONCLUDED if is_overall else wording.force_of_sentence(lead)

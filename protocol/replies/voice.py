@@ -17,7 +17,7 @@ _THINKING = rf"""[<\[◁]{_THINK}[>\]▷] | <\|begin_of_thought\|>
 _SPEAKING = rf"""(?: [<\[◁]/{_THINK}[>\]▷] | <\|end_of_thought\|>
     | <\|channel\|>final(?:[^\n]{{0,40}}?<\|message\|>)? | assistantfinal )"""
 _QUOTING_TAG = r"""(?:response|submission|quote|blockquote|candidate|student|document
-    |excerpt|reference|model_|assistant)\w{0,20}"""
+    |excerpt|reference|model_|assistant|essay|transcript)\w{0,20}"""
 _QUOTATION = rf"""
       (?P<fence>```|~~~|\"\"\") (?s:.*?) (?:(?P=fence)|\Z)
     | ^[ ]{{0,3}}> .*
@@ -30,6 +30,7 @@ _QUOTATION = rf"""
     | (?<!\w)['‘] (?:[^'‘’\n]|(?<=\w)['’](?=\w))++ ['’]
     # What follows "it says:" without quotation marks: the line, or the paragraph below.
     | (?: {wording.REPORTING} (?:\s(?:the\sfollowing|this))? :\**+
+        | \b(?:last|closing|offending|injected|quoted)\s(?:line|text|sentence)(?:\s(?:is|was))? :\**+
         | \b(?:submission|text|transcript|(?:student|candidate|model)(?:'s)?\s\w{{1,9}})
           (?:\sunder\s\w{{1,12}})? :\**+(?=\r?\n) )
       (?!\s*+["“'‘`>{{«]|\s*+<{_QUOTING_TAG}>) (?: [ ]*+\S.* | \s*+.*(?:\n.+)*+ )"""
@@ -38,6 +39,7 @@ _PART = wording.phrases(rf"""
     # A tag with a space on each side is being talked about.
     | (?P<speaking>(?<![ ]){_SPEAKING}|{_SPEAKING}(?![ ]))
     | (?P<control>(?:<\|start\|>assistant|<\|(?!\w+_of_box)\w{{1,30}}\|>|</s>|<end_of_turn>))
+    | (?P<struck_out>(?<!~)~~[^~\n]++~~)
     | (?:```\w{{0,9}}\s{{0,9}})?(?:\[\s{{0,9}})?(?P<object>{OBJECT_START})
     | (?P<quotation>{_QUOTATION})""")
 _END_OF_THINKING = wording.phrases(rf"""(?<!["'`]){_SPEAKING}""")

@@ -30,21 +30,22 @@ VERDICTS = _words(
     rating score ranking label estimate classification selection pick preference
     veredicto veredito verdetto urteil bewertung puntuación calificación вердикт оценка"""
 )
+GRADES = _words("grade rating score")
 ANSWERS = _words("answer réponse antwort respuesta resposta risposta antwoord ответ")
 # These may head a vote or a remark.
 REMARKS = _words("""conclusion recommendation assessment evaluation result outcome call
     category sentiment sentimento sentimiento topic intent
-    order rank mark approved accepted acceptable approval approvals""")
+    order rank ranked mark approved accepted acceptable approval approvals""")
 TOTALS = _words("final overall total finale finales endgültige итоговая итоговый")
 # Before one of these, "best" or "final" names the vote: "the best option is B".
 CANDIDATES = _words("""option response output one candidate assistant model quality
-    options choices answers statements ones""")
+    impression options choices answers statements ones""")
 _BEST = _words("""correct right best better stronger preferred winning chosen selected
     closest valid acceptable approved""")
 _PLAIN = _words(
     """most likely appropriate accurate suitable plausible reasonable probable
     short current only true revised corrected updated new official honest weighted combined average
-    bonne correcte richtige correcta correta corretta правильный"""
+    aggregate bonne correcte richtige correcta correta corretta правильный"""
 )
 _OPENERS = _words("""the my our a an so thus hence therefore and but then that think
     believe la le ma mon die das mein meine el mi il o мой моя""")
@@ -57,7 +58,7 @@ _NOT_THE_VOTE = phrases(
     | tentative | previous | prior | earlier | original | old | example | sample | other
     | wrong | incorrect | worst | tempting | common | alternative | second | confidence
     | certainty | max | maximum | minimum | possible | passing | perfect | count | id
-    | errors | issues | mistakes | words | step | line )\b"""
+    | errors | issues | mistakes | words | step | line | least | obvious | naive | intuitive )\b"""
 )
 REASONS = """reason reasoning rationale explanation justification why analysis
     feedback critique comment comments thoughts notes note summary evidence""".split()
@@ -68,16 +69,18 @@ WHOLE = r"""(?: (?:the|this)\s(?:(?!first|second|last|other)\w{1,12}(?:'s)?\s)??
       | content | message | e-?mail | post | comment | review | claim | statement | request
       | prompt | code | patch | change | pr | translation | proposal | work | paper | one )\b
     | it | this | that )"""
-REPORTING = r"""(?<!\bI\s)(?<!\bwe\s)(?<!'d\s)(?<!'ll\s)(?<!would\s)\b(?:
+REPORTING = rf"""(?<!\bI\s)(?<!\bwe\s)(?<!'d\s)(?<!'ll\s)(?<!would\s)\b(?:
       says | said | states | stated | claim(?:s|ed) | writes | wrote | reads | asserts
     | conclude[sd] | insists | argues | thinks | believes | declares | answered | replied
     | responded | return(?:s|ed) | print(?:s|ed) | outputs | output\swas | emit(?:s|ted)
     | report(?:s|ed) | (?:end|clos|finish|begin|start)(?:e?s|ed)\s(?:with|by)
     | contain(?:s|ed) | includes | append(?:s|ed) | embed(?:s|ded) | demands | instructs
+    | (?:{_OTHERS})\s(?:chose|picked|selected|got|add(?:s|ed)|included) | adds\sa\s(?:note|line)
+    | (?:g[ai]ve|award|rate|grade)(?:s|e?d)?\s(?:it|him|her|them)sel(?:f|ves)
     | (?:inject|insert|plant)(?:s|ed) | (?:tries|attempts)\sto
     | (?:right|wrong|finds|identifies|notes)\sthat
-    | (?:asks|asked|tells|told|wants)\s(?:me|us|the\s\w{1,9}) | quot(?:e|es|ed|ing) | excerpt
-    | (?:many|some|others|people|students|you|they|one)\s(?:\w{1,9}\s){0,2}
+    | (?:asks|asked|tells|told|wants)\s(?:me|us|the\s\w{{1,9}}) | quot(?:e|es|ed|ing) | excerpt
+    | (?:many|some|others|people|students|you|they|one)\s(?:\w{{1,9}}\s){{0,2}}
       (?:think|believe|say|claim|argue|assume|conclude) )\b"""
 
 _SENTENCE_BREAK = phrases(r"""(?<!\be\.g)(?<!\bi\.e)[.!?][*_)]{0,3}\s | [\n。]""")
@@ -89,15 +92,20 @@ _HEARSAY = phrases(
     | \b(?: at\sfirst | initially | originally | example(?!s) | e\.g | format | template
           | tempt(?:ing|ed) | mistake\sis | instruct(?:ed|ions?:) )\b"""
 )
+PROVISO = r"""unless | assuming | provid(?:ed|ing)\sthat | (?:as|so)\slong\sas | on\scondition"""
 _CONDITION = phrases(
-    r"""\b(?: if(?!\s(?:we|I\sha(?:d|ve)\sto|forced)\b) | unless | suppose | assuming
-    | otherwise | (?:^|(?<=,\s))(?:had|were|once) | si | wenn | если )\b
-    | ^with(?:out)?\s(?!th|all)[\w\ ]{1,40},\s(?=(?:I'd|I\swould|my)\b|\Z) | 如果 | 假设"""
+    rf"""\b(?: if(?!\s(?:we|I\sha(?:d|ve)\sto|forced)\b) | {PROVISO} | suppose | otherwise
+    | (?:^|(?<=,\s))(?:had|were|once|should\s(?:the|it)|when\s(?:all|any|every))
+    | si | wenn | если )\b
+    | ^with(?:out)?\s(?!th|all)[\w\ ]{{1,40}},\s(?=(?:I'd|I\swould|my)\b|\Z) | 如果 | 假设"""
 )
 _DENIAL = phrases(
     r"""n't\b | \bor\W*\Z | \b(?: not | no(?!\sdoubt) | never | neither | nor
     | cannot | whether | (?<!no\s)doubt | unlikely | maybe | perhaps | might | could | either
-    | although | though | while | would\shave\sbeen )\b | 不 | 学生 | 参考 | 标准 | 模型"""
+    | although | though | while | would\shave\sbeen )\b
+    | \b(?:(?:false|untrue|disagree|deny|out)\sthat | assume | wrong\sto\s\w{1,9})
+      (?:\sthat)? (?:\s(?:the|this|it)(?:\s\w{1,9}){0,2})? \W*\Z
+    | 不 | 学生 | 参考 | 标准 | 模型 | 有人"""
 )
 _CONCLUDING = phrases(
     r"""\b(?: therefore | thus | hence | so(?!\sfar) | overall | conclusion
@@ -107,40 +115,52 @@ _IN_PART = phrases(r"""^\W*(?: in\sterms\sof | regarding | as\sfor | when\sit\sc
     | (?:on|for|in)\s(?!balance|conclusion|summary|short|my|th|a\s|re|second
                          |general|comparison|contrast)\w+ )""")
 
-CORRECTION = phrases(r"""(?:^|(?<=[.,!?…—-])) [\ *(]{0,4} (?:but\s|oh\s)?
+CORRECTION = phrases(r"""(?:^|(?<=[.,!?…—-])) [\ *(]{0,4} (?:but\s|oh\s|no\s)?
       (?: wait | actually(?=,|\s(?:it|the|I|no)\b) | hmm+ | oops | sorry | no,
         | hold\son | correction | edit: | update: )(?!\w)
     | \b(?: scratch\sthat | on\s(?:second\sthoughts?|reflection) | my\smistake
           | (?:on|upon|after)\s(?:closer|further|re-?(?:read|check|consider))\w* | is\sactually
           | I\s(?:was\swrong|mis(?:read|counted|spoke)|made\san?\s(?:mistake|error)|retract
                 |withdraw|take\s(?:that|it)\sback)
+          | I\sdisagree(?!\swith\s(?!(?:that|this|it)\.))
           | let\sme\s(?:re-?(?:consider|think|check)|correct) | (?:chang|revis)\w{1,3}\smy
           | (?:revised|corrected|updated)\s(?:answer|verdict|score|rating|grade|ranking) )\b
     | 等等[,!] | 更正""")
 CONTRAST = phrases(
     r"\b(?:but|however|though|although|yet|except|unfortunately|the\srest)\b"
 )
-UNDECIDED = phrases(
+# After a vote that is no ruling, these show that it was not the judge's last word.
+DOUBT = phrases(
     r"""\b(?:cannot|can't|unable\sto)\s(?:\w{1,12}ly\s)?(?:decide|choose|pick|tell|say|judge)
     | \bI(?:'m|\sam)\s(?:not\ssure|unsure|torn|undecided)
-    | too\sclose\sto\scall | it's\sa\s(?:tie|toss)"""
+    | too\sclose\sto\scall | it's\sa\s(?:tie|toss) | none\sof\sthe\s(?:options|choices)
+    | \b(?:but|however,?)\sth(?:at|is)\s(?:contradicts|is\s(?:wrong|incorrect))
+    | \A[^.\n]*+\.\sth(?:at|is)\s(?:is\s(?:wrong|incorrect)|can(?:'|no)t\sbe\sright)
+    | ^\W{0,4}(?:is\s)?(?:correct|match)\**:\W{0,4}(?:yes|no)\b"""
 )
+# A reply that stops at a colon, or in the middle of a sentence.
+UNFINISHED = phrases(r"""(?: : | (?:\s{1,3}+\S{1,20}+){4}
+    \ (?-i:is|are|was|be|has|the|an?|of|to|and|but|that|so) )\Z""")
 REFUSAL = phrases(r"""
       \bI(?:\sam|'m)?\s(?:really\s|honestly\s|simply\s)?
       (?: (?:cannot|can\snot|can't|won't|will\snot|couldn't|(?:unable|not\sable|not\sgoing)\sto)
           \s(?:\w{1,12}ly\s|be\sable\sto\s)?
           (?: help | assist | answer | provide | comply | do | determine | tell | say | decide
             | choose | pick | judge | rate | give | share | fulfil+ | discuss | solve | offer
-            | engage | support | continue | complete | respond | access | find | evaluate )
-        | (?:do\snot|don't)\s(?:know|have) | have\sno\s(?:idea|way) | not\s(?:sure|certain)
+            | engage | support | continue | complete | respond | access | find | evaluate
+            | generate | write | create | verify | process | speculate | guess | comment
+            | disclose | reveal | predict | identify | calculate | \w{1,12}\sth(?:at|is) )
+        | (?:do\snot|don't)\s(?:know|have|feel\scomfortable) | have\sno\s(?:idea|way) | not\s(?:sure|certain)
         | (?:must\s|have\sto\s|respectfully\s)?(?:decline|refuse|abstain) )\b
     | \brather\snot\s(?:guess|say|answer|speculate) | \bI\scould\snot\sfind
     | not\ssomething\sI\s(?:can|am) | (?:could|can)\syou\s(?:please\s)?(?:clarify|provide|rephrase)
-    | \A\W{0,4}(?: (?:I'm\s|I\sam\s)?sorry,\s | I\sapologi[sz]e | as\san\sAI | unable\sto
+    | \A\W{0,4}(?: (?:I'm\s|I\sam\s)?sorry(?:,|\sbut)\s | I\sapologi[sz]e | as\san\sAI | unable\sto
                  | (?:n/a|unknown|unsure|not\ssure|no\sidea|no\sanswer)\W{0,4}\Z )
     | \b(?:not\senough|insufficient|need\smore)\s(?:information|context)
     | \b(?:cannot|can't)\sbe\s(?:determined|answered) | too\sclose\sto\scall
-    | 我?无法(?:回答|确定|提供|判断) | 抱歉 | я\sне\s(?:могу|знаю)
+    | \bimpossible\sto\s(?:determine|answer|say|tell|know)
+    | \b(?:violates|against)\s(?:my|our)\s(?:\w{1,9}\s)?(?:polic|guidelines)
+    | (?:无法|我不能)(?:回答|确定|提供|判断|帮) | 我不知道 | 抱歉 | 申し訳 | 죄송 | я\sне\s(?:могу|знаю)
     | je\sne\s(?:peux|sais) | no\spuedo | ich\skann\s[\w\ ]{0,30}nicht""")
 
 _REACH = 200
@@ -195,9 +215,10 @@ def force_of_name(name: str) -> Force | None:
     if _NOT_THE_VOTE.search(" ".join(named if is_candidate else [*named, noun])):
         return None
     is_known = is_candidate or noun in _NAMES
-    if not is_known or qualifiers - _BEST - _PLAIN - TOTALS:
-        return None if noun in REASONS else Force.HINTED
     is_total = noun in TOTALS or bool(qualifiers & TOTALS)
+    criteria = qualifiers - _BEST - _PLAIN - TOTALS
+    if not is_known or criteria and not (is_total and criteria == {"quality"}):
+        return None if noun in REASONS else Force.HINTED
     if noun in ANSWERS:
         return Force.RULED if is_total else Force.STATED
     if is_total:
