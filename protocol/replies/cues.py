@@ -94,7 +94,7 @@ PREFERRED = phrases(rf"""
       (?=\s?(?:[^\w\s]|$|overall|because|this))
     | \s(?:edges\sout|beats|outperforms|comes\sout\s(?:ahead|on\stop))\b
     | \sbest\s(?:captures|describes|explains|answers|fits|matches)\b
-    | 更好 | 是?(?:对的|正确) | \sлучше\b
+    | 更好 | 是?(?:对的|正确) | 最?符合题意 | \sлучше\b
     | (?:'s\s\w{{1,9}}|\s(?:answer|response|one))? {_ADVERB}
       \s(?:is|was|(?:provides|gives|offers|does|did)(?=\s(?:the|a)\s)){_ADVERB}\s(?:the\s|a\s)?\**
       (?:(?:slightly|much|far|significantly|overall|marginally|clear|only)\s)?
