@@ -8,7 +8,7 @@ from typing import NamedTuple
 from actors.signatures.code import parse, read
 from actors.signatures.modules import is_users
 from actors.signatures.objects import constructor_arguments
-from actors.signatures.state import HOOKS, changes
+from actors.signatures.state import HOOKS, find_state
 from actors.signatures.values import Describer
 
 # What an agent has for its seat on a panel. None of it shapes an answer.
@@ -50,7 +50,7 @@ def layout_of(kind: type, home: str) -> Layout:
             elif isinstance(value, ast.Call) and _NEVER_THE_SAME & _words(value):
                 used.discard(name)
     names = sorted(name for name in given | used if name.lstrip("_") not in SEAT)
-    state = frozenset().union(*map(changes, running))
+    state = find_state(running)
     # A counter has both labels, and what it starts from is no setting.
     assigned = {n for n in given - SEAT if f".{n}" in state and f".{n}[]" not in state}
     return Layout(names, assigned | {n for n in own if f".{n}[]" in state}, own)

@@ -41,9 +41,27 @@ def _is_method(code: CodeType) -> bool:
     return bool(outer) and not outer.endswith("<locals>")
 
 
+def find_state(codes: list[CodeType]) -> set[str]:
+    """Return the labels that these functions change, or hand to one that changes them."""
+    state = set().union(*map(_changes, codes))
+    calls = [call for code in codes for call in _calls(code)]
+    for code in codes:
+        names = code.co_varnames[_is_method(code) : code.co_argcount]
+        for call in (call for name, call in calls if name == code.co_name):
+            given = [*zip(names, call.args), *((k.arg, k.value) for k in call.keywords)]
+            changed = (value for name, value in given if f"{name}[]" in _changes(code))
+            state.update(filter(None, (_contents(_label(v, {})) for v in changed)))
+    return state
+
+
 @lru_cache(maxsize=4096)
-def changes(code: CodeType) -> frozenset[str]:
-    """Return the labels that a function changes."""
+def _calls(code: CodeType) -> list[tuple[str, ast.Call]]:
+    calls = (node for node in parse(code) if isinstance(node, ast.Call))
+    return [(ast.unparse(call.func).rpartition(".")[2], call) for call in calls]
+
+
+@lru_cache(maxsize=4096)
+def _changes(code: CodeType) -> frozenset[str]:
     if not (nodes := parse(code)):
         return frozenset(_guess(code))
     shared: set[str] = set()

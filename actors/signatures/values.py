@@ -35,7 +35,7 @@ from actors.signatures.modules import (
     source_of,
 )
 from actors.signatures.objects import arguments, class_body, is_a, settings, variables
-from actors.signatures.state import answering, changes
+from actors.signatures.state import answering, find_state
 
 PLAIN = frozenset({str, int, float, bool, bytes, type(None)})
 
@@ -77,7 +77,7 @@ class Describer:
         self._containers: list[tuple[str, object]] = []
         self.value(start)
         self.running = answering(self._codes, self._bound)
-        self._state.update(*map(changes, self.running))
+        self._state |= find_state(self.running)
         self._state |= {id(c) for at, c in self._containers if f"{at}[]" in self._state}
         self._known.clear()
 
@@ -111,7 +111,8 @@ class Describer:
     def _is_setup(self, label: str, value: object) -> bool:
         if type(value) in PLAIN and _CREDENTIAL.search(label):
             return False  # a key that is renewed changes no answer
-        is_changed = f"{label}[]" in self._state and is_a(value, _CONTAINERS)
+        has_items = is_a(value, _CONTAINERS) or hasattr(type(value), "__array__")
+        is_changed = has_items and f"{label}[]" in self._state
         return not (is_changed or label in self._state or id(value) in self._state)
 
     def _once(self, key: object, keep: object, compose: Callable[[], object]) -> str:

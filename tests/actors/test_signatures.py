@@ -31,7 +31,7 @@ from tests.kit import Scripted, python
 
 IMPORTS = """
 import collections, dataclasses, enum, functools, os, pathlib, re, string, threading
-import configparser, time
+import configparser, numpy, time
 from consensus import Agent, Ballot, StaticAgent
 """
 
@@ -224,6 +224,20 @@ PROGRAMS = {
                 self.messages = [{'role': 'system', 'content': system}]
             def vote(self, options): self.messages.append(options)
         judge = Mine('EDIT')
+    """,
+    "logs that a helper or an array keeps": """
+        def note(q, where): where.append(q)
+        class Mine(Agent):
+            def __init__(self):
+                super().__init__('a', 1)
+                self.log, self.styles, self.counts = [], ['EDIT'], numpy.zeros(2)
+                self.times = []
+            def time(self, into): into += [1]
+            def vote(self, options):
+                note(self.styles, self.log)
+                self.time(into=self.times)
+                self.counts[0] += 1
+        judge = Mine()
     """,
     "ballot": "judge = StaticAgent('a', 1, Ballot('A', reason='EDIT'))",
     "method of a text": "judge = 'EDIT {}'.format",
@@ -478,6 +492,16 @@ def test_a_workflow_is_known_by_its_members_and_rules_as_they_are_now():
     others = [workflow(), workflow("B"), workflow(weight=2), workflow(max_rounds=2)]
     agent.inner_panel.add_agent(StaticAgent("b", 1, "B"))
     assert len(set(map(signature_of, [agent, *others]))) == 5
+
+
+def test_a_workflow_is_known_by_the_code_of_its_aggregator():
+    source = IMPORTS + (
+        "from consensus import VoteWorkflowBuilder as Builder\n"
+        "class Mine:\n def aggregate(self, votes): return votes[{}].vote\n"
+        "judge = Builder().add_voter(str).aggregator(Mine()).build().as_agent()"
+    )
+    first, last = (executed(source.format(place)) for place in (0, -1))
+    assert signature_of(first) != signature_of(last)
 
 
 def test_rules_are_described_as_format_1_journals_have_them():
