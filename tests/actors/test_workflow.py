@@ -10,6 +10,7 @@ from consensus import (
     Coordinator,
     MajorityAggregator,
     NoConsensusError,
+    RuleAgent,
     StaticAgent,
     VoteWorkflowBuilder,
     WeightedAggregator,
@@ -251,3 +252,16 @@ def test_leaving_a_stream_that_is_kept_cancels_too():
         return agents[0].endings[0].reason
 
     assert run(main()) == "cancelled"
+
+
+def test_a_journalled_inner_panel_tells_votes_apart_by_their_data(tmp_path):
+    class Reader(RuleAgent):
+        """Votes as the data says."""
+
+        def choose(self, call):
+            return call.data["says"]
+
+    inner = VoteWorkflowBuilder().add_voter(Reader("reader", 1))
+    outer = Coordinator([inner.build(journal=tmp_path / "inner.db").as_agent()])
+    for says in "AB":
+        assert outer.decide(vote_id="same", data={"says": says})["winner"] == says

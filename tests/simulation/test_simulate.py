@@ -13,6 +13,7 @@ import pytest
 
 from consensus import (
     FollowerAgent,
+    FunctionAgent,
     LLMAgent,
     RuleAgent,
     StaticAgent,
@@ -243,3 +244,16 @@ def test_a_run_can_be_pickled_and_copied():
 def test_a_mistake_is_named(mistake, message):
     with pytest.raises((TypeError, ValueError), match=message):
         simulate(**{"agents": [StaticAgent("a", 1, "A")], "options": ABC} | mistake)
+
+
+def test_a_repeated_call_does_not_start_an_agents_work_again():
+    started = []
+
+    async def think(question):
+        started.append(question)
+        await asyncio.sleep(100)
+        return "A"
+
+    agents = [FunctionAgent("a", 1, think)]
+    run = simulate(agents, ABC, delay=1, duplicate=1, timeout=1000)
+    assert run.winner == "A" and len(started) == 1
