@@ -14,7 +14,6 @@ from actors.signatures.rules import describe_rules
 from actors.signatures.values import PLAIN, Describer
 from protocol.arithmetic import exact
 
-_MAX_NESTING = 6  # of agents that hold agents; only a network of them goes deeper
 _beginnings: dict[int, str] = {}  # by the id of each living agent that has one
 
 
@@ -46,7 +45,7 @@ class _Signer:
     def __init__(self) -> None:
         # Agents may hold one another, so one signature describes each only once.
         self._met: dict[int, str] = {}
-        self._depth = 0
+        self._unfinished: list[Agent] = []
         self._classes: dict[type, tuple[str, Describer]] = {}
 
     def sign(self, agent: Agent, last: str = "") -> str:
@@ -55,19 +54,22 @@ class _Signer:
             return str(signature)
         if agent.served_signature:
             return str(agent.served_signature(last))
-        if not self._depth:
+        if not self._unfinished:
             self._met.clear()
-        if id(agent) not in self._met and self._depth < _MAX_NESTING:
-            self._met[id(agent)], panel = "itself", agent.inner_panel
-            self._depth += 1
-            self._met[id(agent)] = self._panel(panel) if panel else self.derive(agent)
-            self._depth -= 1
-        return self._met.get(id(agent), "far")
+        if id(agent) in self._met:
+            return self._met[id(agent)]
+        panel = agent.inner_panel
+        if not panel and list(map(type, self._unfinished)).count(type(agent)) > 1:
+            return "a neighbour's neighbour"  # which would bring the whole network
+        self._met[id(agent)] = "itself"
+        self._unfinished.append(agent)
+        self._met[id(agent)] = self._panel(panel) if panel else self.derive(agent)
+        return self._met[id(self._unfinished.pop())]
 
     def derive(self, agent: Agent) -> str:
         """Return what an agent's class and settings give."""
-        kind, kept = type(agent), attributes(agent)
-        layout = layout_of(kind, _home(kind))
+        kind: type = type(agent)
+        kept, layout = attributes(agent), layout_of(kind, _home(kind))
         settings = {name: kept[name] for name in layout.settings if name in kept}
         if not PLAIN.issuperset(map(type, settings.values())):
             code, describer = self._describe_class(agent, settings)
@@ -86,7 +88,8 @@ class _Signer:
 
         kind = type(agent)
         home = _home(settings.get("function", kind))
-        describer = Describer([kind, SimpleNamespace(**settings)], home, nested)
+        start = [kind, SimpleNamespace(**settings)]
+        describer = Describer(start, home, nested, inside=[agent, *self._unfinished])
         return digest(describer.lineage(kind, SEAT)), describer
 
     def _nested(self, value: Any) -> str | None:
@@ -94,6 +97,8 @@ class _Signer:
         if is_a(value, Agent):
             return self.sign(value)
         is_panel = all(hasattr(type(value), name) for name in ("agents", "run_vote"))
+        if is_panel and set(map(id, self._unfinished)) & set(map(id, value.agents)):
+            return "its own panel"
         return self._panel(value) if is_panel else None
 
     def _panel(self, panel: Any) -> str:

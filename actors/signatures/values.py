@@ -6,7 +6,7 @@ import datetime
 import os
 import re
 from collections import ChainMap, deque
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from configparser import RawConfigParser, SectionProxy
 from enum import Enum
 from functools import cached_property, partial
@@ -55,6 +55,7 @@ _MADE_OF: dict[type, tuple[str, ...]] = {
     re.Pattern: ("pattern", "flags"),
 }
 _CREDENTIAL = re.compile(r"(api_?key|password|(api|auth|access|hf)_token)\W*$", re.I)
+_MIN_CROWD = 10  # if each member described all the others, signing would take minutes
 _MAX_DEPTH = 60  # beyond which the stack would overflow; only linked data goes so deep
 
 
@@ -63,12 +64,18 @@ class Describer:
 
     ``home`` is a package that counts as the user's even if it is installed.
     ``special`` returns the description to use for an object, or None for the usual one.
+    ``inside`` are the objects that ``start`` is a part of.
     """
 
     def __init__(
-        self, start: object, home: str, special: Callable[[Any], str | None]
+        self,
+        start: object,
+        home: str,
+        special: Callable[[Any], str | None],
+        inside: Iterable[object] = (),
     ) -> None:
         self._home, self._special, self._depth = home, special, 0
+        self._inside = list(map(id, inside))
         self._known: dict[object, tuple[str, object]] = {}
         self._state: set[str | int] = set()  # labels, and the ids of containers
         # A first pass meets all the code and containers, and so learns what is state.
@@ -121,13 +128,17 @@ class Describer:
             self._known[key] = f"cycle {self._depth}", keep
             if self._depth < _MAX_DEPTH:
                 self._depth += 1
+                self._inside.append(id(keep))
                 self._known[key] = digest(compose()), keep
+                self._inside.pop()
                 self._depth -= 1
         return self._known[key][0]
 
     def _compose(self, value: Any, label: str) -> object:
         if is_a(value, FunctionType):
             return self._function(value)
+        if self._is_own_crowd(value):
+            return "crowd"
         if is_a(value, partial):
             return self.value(value.func), self.members(arguments(value), "")
         if is_a(value, type):
@@ -140,6 +151,14 @@ class Describer:
             self._contents(value, label),
             self.members(settings(value, is_users(type(value), self._home))),
         )
+
+    def _is_own_crowd(self, value: Any) -> bool:
+        """Say whether this lists the many fellows of an object, as a host model does."""
+        if not is_a(value, _CONTAINERS) or len(value) < _MIN_CROWD:
+            return False
+        members = [*value, *value.values()] if is_a(value, dict) else list(value)
+        fellows = (each for each in members if id(each) in self._inside)
+        return any(not is_a(each, _CODE) for each in fellows)
 
     def _contents(self, value: Any, label: str) -> object:
         if is_a(value, MethodType):

@@ -8,6 +8,7 @@ import itertools
 import shutil
 import sys
 import textwrap
+from types import SimpleNamespace
 
 import pytest
 
@@ -20,6 +21,7 @@ from actors.signatures import (
 )
 from consensus import (
     Agent,
+    Coordinator,
     FollowerAgent,
     RankedAgent,
     StartVote,
@@ -521,3 +523,21 @@ def test_newer_rules_are_described_only_when_they_are_set():
     plain, scaled = (Rules(aggregator="average", scale=s) for s in (None, (1, 5)))
     assert describe_rules(scaled) == describe_rules(plain) | {"scale": [1, 5]}
     assert describe_rules(Rules(ordered=False))["ordered"] is False
+
+
+def test_an_agent_in_a_model_is_known_by_its_settings_and_not_by_the_others():
+    class Citizen(StaticAgent):
+        """Holds the model that holds it."""
+
+        def __init__(self, name, town):
+            super().__init__(name, 1, "A")
+            self.town = town
+
+    town = SimpleNamespace(tax=1)
+    town.citizens = [Citizen(str(number), town) for number in range(20)]
+    town.council = Coordinator(town.citizens)
+    before = signature_of(town.citizens[0])
+    town.citizens[1].initial_opinion = "B"
+    assert signature_of(town.citizens[0]) == before
+    town.tax = 2
+    assert signature_of(town.citizens[0]) != before
