@@ -57,13 +57,12 @@ class Plan(Strict):
 
     def runner(self, cell: int) -> Callable[[int], Any]:
         """Return the function from a seed to one run of this cell."""
-        model, given = self.model, self.parameters(cell)
-        if not model:
+        given = self.parameters(cell)
+        if not self.model:
             return validate(Scenario, given).run
         if all(isinstance(value, (str, Number)) for value in given.values()):
-            return partial(model, **given)
-        # What a run changed would otherwise reach later runs in the same process.
-        return lambda seed: model(seed, **{n: _copy(v) for n, v in given.items()})
+            return partial(self.model, **given)
+        return partial(_run_on_copies, self.model, given)
 
     def seed_of(self, run: int) -> int:
         """Return a run's seed. Every cell has the same seeds, so their runs are paired."""
@@ -84,6 +83,11 @@ class Plan(Strict):
                 if len(alike) > 1 and id(value) in alike:
                     labels[name] = f"{text} {alike.index(id(value)) + 1}"
         return labels
+
+
+def _run_on_copies(model: Callable[..., Any], given: dict[str, Any], seed: int) -> Any:
+    """What a run changed would otherwise reach the later runs of the same process."""
+    return model(seed, **{name: _copy(value) for name, value in given.items()})
 
 
 def _copy(value: Any) -> Any:

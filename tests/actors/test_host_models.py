@@ -132,8 +132,8 @@ def test_a_vote_stays_open_until_the_hosts_clock_rings(in_time):
         [*two(), slow], max_rounds=1, clock=lambda *due: alarms.append(due)
     )
     vote = panel.start(ABC)
-    ((seconds, ring),) = alarms
-    assert seconds == 5 and not vote.done()
+    seconds, ring = alarms[0]
+    assert (len(alarms), seconds) == (1, 5) and not vote.done()
     steps = [lambda: slow.answer.set_result("A"), ring]
     for step in steps if in_time else steps[::-1]:
         step()

@@ -263,5 +263,5 @@ def test_a_journalled_inner_panel_tells_votes_apart_by_their_data(tmp_path):
 
     inner = VoteWorkflowBuilder().add_voter(Reader("reader", 1))
     outer = Coordinator([inner.build(journal=tmp_path / "inner.db").as_agent()])
-    for says in "AB":
-        assert outer.decide(vote_id="same", data={"says": says})["winner"] == says
+    for option in "AB":
+        assert outer.decide(vote_id="same", data={"says": option})["winner"] == option
