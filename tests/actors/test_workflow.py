@@ -262,6 +262,7 @@ def test_a_journalled_inner_panel_tells_votes_apart_by_their_data(tmp_path):
             return call.data["says"]
 
     inner = VoteWorkflowBuilder().add_voter(Reader("reader", 1))
-    outer = Coordinator([inner.build(journal=tmp_path / "inner.db").as_agent()])
+    board = inner.build(journal=tmp_path / "inner.db").as_agent()
+    outer = Coordinator([board], max_rounds=1)
     for option in "AB":
         assert outer.decide(vote_id="same", data={"says": option})["winner"] == option
