@@ -38,6 +38,7 @@ class LLMAgent(Agent):
     timeout = 60.0
     keeps_time = keeps_pace = True
     sees_data, sees_last_round = False, True
+    sees_who_voted = False  # its prompt has its own last vote, but no voter's name
     _own_signature = ""
 
     def __init__(  # pylint: disable=too-many-arguments

@@ -177,3 +177,13 @@ def test_a_run_of_the_first_release_repeats_no_call(command, models, journal, bo
     released(models, journal)
     status, out, _ = command("run", "p.toml", "--journal", "out.csv.journal")
     assert status == 0 and "yes won" in out and models.bought() == bought
+
+
+def test_a_later_round_that_reads_the_same_is_not_bought_again(command, models):
+    write(q_csv=questions(1))
+    models.acts = {"b": "no", "c": "no"}
+    for other in "bc":
+        models.bought()
+        models.panel(a=1, **{other: 1})
+        command(*BATCH)
+    assert models.bought() == {"c": 3} and column("rounds") == ["3"]
