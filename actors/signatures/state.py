@@ -51,7 +51,35 @@ def find_state(codes: list[CodeType]) -> set[str]:
             given = [*zip(names, call.args), *((k.arg, k.value) for k in call.keywords)]
             changed = (value for name, value in given if f"{name}[]" in _changes(code))
             state.update(filter(None, (_contents(_label(v, {})) for v in changed)))
-    return state
+    return state | _switches(codes)
+
+
+def _switches(codes: list[CodeType]) -> set[str]:
+    """Return the labels that only decide whether to fail, as in ``if down: raise``.
+
+    They shape no answer, unless the error is caught or is a ``NoVote``.
+    """
+    sources = list(map(parse, codes))
+    nodes = [node for source in sources for node in source]
+    if not all(sources) or any(isinstance(n, ast.ExceptHandler) for n in nodes):
+        return set()
+    guarding: set[ast.AST] = set()
+    for node in nodes:
+        match node:
+            case ast.If(test, [ast.Raise(error)], []) if error:
+                if "NoVote" not in ast.unparse(error):
+                    guarding.update(ast.walk(test))
+    switches: set[str] = set()
+    others: set[str] = set()
+    for node in nodes:
+        match node:
+            case ast.Name(name):
+                (switches if node in guarding else others).add(name)
+            case ast.Attribute(ast.Name("self"), name) if node in guarding:
+                switches.add(f".{name}")
+            case ast.Attribute(_, name):
+                others.add(f".{name}")
+    return switches - others - {"self"}
 
 
 @lru_cache(maxsize=4096)
