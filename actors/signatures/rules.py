@@ -6,6 +6,8 @@ from numbers import Number
 from typing import Any
 
 from actors.digest import digest
+from actors.signatures.code import read
+from actors.signatures.modules import is_users
 from protocol.rules import Rules
 
 
@@ -29,6 +31,17 @@ def describe_rules(rules: Rules) -> dict[str, Any]:
         content = json.dumps(rules.calibration, sort_keys=True, default=_stand_in)
         described["calibration"] = digest(content)
     return described
+
+
+def describe_code(rules: Rules) -> dict[str, str]:
+    """Return a hash of the user's own ``aggregate`` and ``normalize``, if there are any."""
+    functions = getattr(type(rules.aggregator), "aggregate", None), rules.normalize
+    own = [
+        read(function.__code__).text
+        for function in functions
+        if inspect.isfunction(function) and is_users(function, "")
+    ]
+    return {"code": digest(own)} if own else {}
 
 
 def _describe_aggregator(aggregator: object) -> str:

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from consensus import (
+    Agent,
     AverageAggregator,
     Ballot,
     BordaAggregator,
@@ -342,3 +343,55 @@ print([vote["result"]["winner"] for vote in read_journal(sys.argv[1])])
         done = python("-c", reader, path)
         Path(folder).chmod(0o755)
     assert (done.stdout, done.stderr) == ("['A']\n", "")
+
+
+def test_a_switch_that_only_makes_an_agent_fail_is_no_part_of_its_setup(path):
+    class Switched(Agent):
+        """Fails while its id is in a set that all share."""
+
+        def __init__(self, agent_id, weight, opinion, down):
+            super().__init__(agent_id, weight, opinion)
+            self.down = down
+
+        async def respond(self, call):
+            if self.agent_id in self.down:
+                raise ConnectionError("503")
+            return self.initial_opinion
+
+    def vote(*down):
+        async def function(_):
+            if "function" in down:
+                raise ConnectionError("503")
+            return "B"
+
+        agents = [Switched("heavy", 3, "B", down), Switched("light", 2, "A", down)]
+        agents.append(FunctionAgent("function", 2, function))
+        return hold(agents, vote_id="v", journal=path)
+
+    assert (vote("heavy")["winner"], vote()["winner"]) == ("A", "B")
+
+
+def test_a_limit_that_makes_an_agent_refuse_is_part_of_its_setup(path):
+    def vote(limit):
+        async def function(question):
+            if len(question) > limit:
+                raise NoVote("refused", "too long")
+            return "A"
+
+        return hold([FunctionAgent("f", 1, function)], vote_id="v", journal=path)
+
+    vote(5)
+    with pytest.raises(ValueError, match="setup of agent 'f'"):
+        vote(6)
+
+
+def test_an_edited_aggregator_does_not_get_the_old_winner(path):
+    def vote(aggregate):
+        aggregator = type("Own", (), {"aggregate": aggregate})()
+        return hold(
+            scripted((1, "A")), vote_id="v", journal=path, aggregator=aggregator
+        )
+
+    assert vote(lambda _, votes: "A") == vote(lambda _, votes: "A")
+    with pytest.raises(ValueError, match=r"rules \(code\)"):
+        vote(lambda _, votes: "B")
