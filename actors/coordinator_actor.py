@@ -241,7 +241,12 @@ class CoordinatorActor(LightActor):
         while vote.timers:
             scope.stop(vote.timers.pop())
         topics = map(vote.addresses.topics.__getitem__, agent_ids)
-        vote.context.run(self._bus.publish_all, topics, message)
+        if vote.entry and vote.entry.has_failures and isinstance(message, Call):
+            for name, topic in zip(agent_ids, topics):
+                call = vote.entry.resumed(message, name)
+                vote.context.run(self._bus.publish, topic, call)
+        else:
+            vote.context.run(self._bus.publish_all, topics, message)
         if isinstance(message, Call):
             self.tell(_AfterReplies(_StartClock(scope, send)))
         else:

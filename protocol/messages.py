@@ -32,7 +32,8 @@ class Call(Struct, frozen=True, dict=True):  # the dict holds argument_counts
     ``options`` is empty when any answer will do. ``tallies``, ``tied``, ``arguments``
     and ``previous`` (each agent's counted vote) describe the round before this one.
     ``data`` is the caller's own. ``may_cancel`` says that the round may close without
-    waiting for this answer.
+    waiting for this answer. ``unread`` is this agent's own earlier reply to the call,
+    which it failed to make into a vote; it need not be bought again.
     """
 
     vote_id: str
@@ -47,6 +48,7 @@ class Call(Struct, frozen=True, dict=True):  # the dict holds argument_counts
     data: Mapping[str, Any] = FrozenDict()
     scale: Scale | None = None
     may_cancel: bool = False
+    unread: str = ""
 
     @cached_property
     def argument_counts(self) -> Mapping[Choice, int]:

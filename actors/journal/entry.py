@@ -85,6 +85,11 @@ class Entry:
             found.append(ballot)
         return [ballot.vote for ballot in sorted(found)]
 
+    def resumed(self, call: Call, agent_id: str) -> Call:
+        """Return the call for one agent, with the reply that it got to before it failed."""
+        failed = self._kept.get((call.round, agent_id, self._shown(call, agent_id)))
+        return replace(call, unread=failed.vote.reply) if failed else call
+
     def forget_recalls(self) -> None:
         """Start again, as if no vote had been counted from this entry."""
         self.reused.clear()

@@ -41,8 +41,8 @@ class Answers:
         # Other tallies may get other answers, and so another winner than a clean run's.
         self.needs_whole_rounds = bool(setup.see_last_round)
         # Whether the journal has a failure on this row that no answer has replaced.
-        self.failed_before = any(entry.has_failures for entry in self._entries)
-        if self.failed_before:
+        self.has_failures = any(entry.has_failures for entry in self._entries)
+        if self.has_failures:
             let_harmless_failures_stand(self._entries, self, setup, question.given.call)
 
     def reused(self) -> Iterator[Vote]:
@@ -58,6 +58,11 @@ class Answers:
     def record(self, call: Call, vote: Vote) -> None:
         """Do nothing, since ``obtain`` has stored whatever is worth keeping."""
 
+    def resumed(self, call: Call, agent_id: str) -> Call:
+        """Return the call as it is, since ``obtain`` resumes each order by itself."""
+        del agent_id
+        return call
+
     def finish(self, result: VoteResult) -> VoteResult:
         """Put the row's result in the audit trail."""
         return self._given.finish(result)
@@ -69,8 +74,7 @@ class Answers:
 
     async def obtain(self, call: Call, agent_id: str, ask: Ask) -> Vote:
         """Return a judge's vote on a call that ``recall`` had none for."""
-        del agent_id
-        return await ask(call, partial(self._given.record, call))
+        return await _ask_for(self._given, call, agent_id, ask)
 
     def _orders(self, call: Call) -> list[tuple[Entry, Call]]:
         return [(self._given, call)]
@@ -102,7 +106,7 @@ class SwappedAnswers(Answers):
     async def obtain(self, call: Call, agent_id: str, ask: Ask) -> Vote:
         async def half(entry: Entry, put: Call) -> Vote:
             stored = _stored_answer(entry, put, agent_id)
-            return stored or await ask(put, partial(entry.record, put))
+            return stored or await _ask_for(entry, put, agent_id, ask)
 
         halves = [asyncio.create_task(half(*order)) for order in self._orders(call)]
         try:
@@ -121,6 +125,11 @@ class SwappedAnswers(Answers):
         reasons = self._swapped_reasons.setdefault(call.round, {})
         reasons[swapped.agent_id] = swapped.reason
         return self._swap.merge(given, swapped, call.options)
+
+
+async def _ask_for(entry: Entry, call: Call, agent_id: str, ask: Ask) -> Vote:
+    resumed = entry.resumed(call, agent_id) if entry.has_failures else call
+    return await ask(resumed, partial(entry.record, call))
 
 
 def _stored_answer(entry: Entry, call: Call, agent_id: str) -> Vote | None:

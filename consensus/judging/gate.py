@@ -74,7 +74,8 @@ class Gate:
             self.down.setdefault(vote.agent_id, vote.detail)
             if not self._regardless and not self.stop:
                 self.stop = f"agent {vote.agent_id!r} is down: {vote.detail}"
-            return
+            if not vote.reply:
+                return
         try:
             store(vote)
         except OSError as error:  # raised here, it would pass for the judge's own

@@ -72,7 +72,7 @@ class Runner:
                 del rows[name]
                 is_settled = not patient and not gate.stop
                 self._put(question, result, is_settled or not result["provisional"])
-                if not settle and not answers.failed_before:
+                if not settle and not answers.has_failures:
                     self._watch_for_outage(result, gate)
                 progress(self.finished)
 

@@ -8,7 +8,7 @@ import pytest
 from actors.agents.llm import retries
 from actors.agents.llm.diagnosis import Fault, Trouble, diagnose
 from actors.agents.llm.transport import Response
-from consensus import LLMAgent
+from consensus import Coordinator, LLMAgent
 from protocol.messages import Usage
 from tests import stub as acts
 from tests.actors.judge import ask, formats, judge
@@ -381,3 +381,11 @@ def test_a_restatement_that_fails_loses_nothing(act, cause, down, calls):
         vote = ask(judge(stub, timeout=1 if cause == "timeout" else 60))
     assert (vote.cause, vote.down, vote.reply) == (cause, down, reply)
     assert vote.usage == Usage(7 * calls, 4 * calls, calls=calls)
+
+
+def test_a_reply_whose_restatement_failed_is_not_bought_again(tmp_path):
+    with Stub(says(MUSING), acts.no_credit, votes("B")) as stub:
+        with Coordinator([judge(stub)], max_rounds=1, journal=tmp_path / "j") as panel:
+            first, second = (panel.decide(["A", "B"], "?", "v") for _ in range(2))
+    assert (first["provisional"], second["winner"]) == (True, "B")
+    assert len(stub.requests) == 3 and stub.requests[2][1] == stub.requests[1][1]

@@ -29,12 +29,12 @@ class Completion(NamedTuple):
     """
 
     text: str
-    refusal: str
-    finish: str
-    usage: Usage
-    prompt_tokens: int
-    fingerprint: str
-    error: Any
+    refusal: str = ""
+    finish: str = ""
+    usage: Usage = Usage(calls=0)
+    prompt_tokens: int = 0
+    fingerprint: str = ""
+    error: Any = None
 
     @property
     def is_refusal(self) -> bool:

@@ -57,7 +57,10 @@ class Interview:
     async def ballot(self, messages: Messages) -> Ballot:
         """Return the model's ballot, or raise ``NoVote``. Both tell all that was spent."""
         try:
-            reply = await self._whole_reply(messages)
+            if self._call.unread:
+                reply = Completion(self._call.unread)
+            else:
+                reply = await self._whole_reply(messages)
             try:
                 return ballot_from(reply.text, self._call, self._sender.usage)
             except NoVote:

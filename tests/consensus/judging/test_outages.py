@@ -21,6 +21,7 @@ from tests.consensus.judging.models import (
     questions,
 )
 from tests.kit import eventually, rows, running, write
+from tests.stub import fails, says
 
 DOWN = [stub.wrong_key, stub.wrong_key_as_400, stub.no_credit, stub.daily_quota]
 CALLABLE = '[[agents]]\nid = "a"\nkind = "python"\ncallable = "{}"\n'
@@ -189,3 +190,17 @@ def test_no_judge_is_shown_tallies_that_a_failure_has_changed(command, models):
         assert command(*BATCH)[0] == 1 and models.bought() == bought
     models.acts["c"] = "yes"
     assert command(*BATCH)[0] == 0 and models.bought() == {"a": 2, "b": 2, "c": 3}
+
+
+@pytest.mark.parametrize("status", [401, 503])
+def test_a_reply_whose_restatement_failed_is_not_bought_again(command, models, status):
+    def muse_then(act):
+        return lambda r: act if len(r.body["messages"]) > 2 else says("Hard to say.")
+
+    write(q_csv=questions(1))
+    models.panel(a=1)
+    models.acts = {"a": muse_then(fails(status))}
+    assert command(*BATCH)[0] == 1
+    models.acts = {"a": muse_then("no")}
+    assert command(*BATCH)[0] == 0
+    assert column("winner") == ["no"] and models.bought() == {"a": 2}
