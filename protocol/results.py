@@ -86,12 +86,6 @@ class NoConsensusError(Exception):
         self.result = result
 
 
-def had_outage(result: VoteResult) -> bool:
-    """Say whether some agent failed or ran out of time in the last round."""
-    missing = result["history"][-1]["missing"]
-    return any(each["cause"] in ("error", "timeout") for each in missing)
-
-
 def explain(result: VoteResult) -> str:
     """Say why the vote ended as it did, and whether a failure leaves that in doubt."""
     if not result["provisional"]:

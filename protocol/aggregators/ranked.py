@@ -10,47 +10,45 @@ from protocol.messages import Choice
 _MAX_RUNOFFS = 2000
 
 
-class ApprovalAggregator(Aggregator):
+class _Scoring(Aggregator):
+    """Each place on a list is worth some points for each unit of weight; the most win."""
+
+    def points(self, place: int, options: int) -> int:
+        """Return what a place, counted from 1, is worth among this many options."""
+        raise NotImplementedError
+
+    def aggregate(self, votes: Sequence[Any]) -> Choice:
+        votes = Votes.of(votes, self.ballot)
+        return votes.sole_leader(self._scores(votes))
+
+    def is_settled(self, votes: Votes, seats: Sequence[int]) -> bool:
+        most = votes.roster.weight_of(seats) * self.points(1, len(votes.options))
+        return votes.roster.outlasts(self._scores(votes), most)
+
+    def _scores(self, votes: Votes) -> dict[Choice, int]:
+        scores = dict.fromkeys(votes.options, 0)
+        for listed, units in votes.sums.items():
+            for place, option in enumerate(listed, 1):
+                scores[option] += units * self.points(place, len(scores))
+        return scores
+
+
+class ApprovalAggregator(_Scoring):
     """Each option on a list gets that agent's whole weight; the heaviest wins."""
 
     ballot = "approval"
 
-    def aggregate(self, votes: Sequence[Any]) -> Choice:
-        votes = Votes.of(votes, self.ballot)
-        return votes.sole_leader(self._scores(votes))
-
-    def is_settled(self, votes: Votes, seats: Sequence[int]) -> bool:
-        return votes.roster.outlasts(self._scores(votes), votes.roster.weight_of(seats))
-
-    @staticmethod
-    def _scores(votes: Votes) -> dict[Choice, int]:
-        scores = dict.fromkeys(votes.options, 0)
-        for approved, units in votes.sums.items():
-            for option in approved:
-                scores[option] += units
-        return scores
+    def points(self, place: int, options: int) -> int:
+        return 1
 
 
-class BordaAggregator(Aggregator):
+class BordaAggregator(_Scoring):
     """Of n options, first place scores n - 1 times the weight; unlisted ones score 0."""
 
     ballot = "ranking"
 
-    def aggregate(self, votes: Sequence[Any]) -> Choice:
-        votes = Votes.of(votes, self.ballot)
-        return votes.sole_leader(self._scores(votes))
-
-    def is_settled(self, votes: Votes, seats: Sequence[int]) -> bool:
-        most = votes.roster.weight_of(seats) * (len(votes.options) - 1)
-        return votes.roster.outlasts(self._scores(votes), most)
-
-    @staticmethod
-    def _scores(votes: Votes) -> dict[Choice, int]:
-        scores = dict.fromkeys(votes.options, 0)
-        for ranking, units in votes.sums.items():
-            for place, option in enumerate(ranking, 1):
-                scores[option] += units * (len(scores) - place)
-        return scores
+    def points(self, place: int, options: int) -> int:
+        return options - place
 
 
 class InstantRunoffAggregator(Aggregator):
