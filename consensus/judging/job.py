@@ -7,6 +7,7 @@ from typing import Any
 
 from consensus.files.disk import AnyPath, check_outputs
 from consensus.files.tables import TableSource, output_format
+from consensus.files.weight_file import check_swap
 from consensus.judging.labels import paths_among
 from consensus.judging.panel import (
     CalibrationSource,
@@ -69,6 +70,7 @@ class Job:  # pylint: disable=too-many-instance-attributes
         given = {"template": self.template, "options": self.options, "swap": self.swap}
         asking: dict[str, Any] = {k: v for k, v in given.items() if v is not None}
         panel = replace(panel, **asking)
+        check_swap(panel.rules.calibration, bool(panel.swap))
         if panel.swap:  # or a tie would go to the first position after all
             panel = replace(panel, rules=replace(panel.rules, ordered=False))
         if panel.question and panel.template is None:

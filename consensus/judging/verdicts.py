@@ -13,7 +13,10 @@ RESULT_COLUMNS = (
     *("id", "question", "status", "winner", "consensus", "support", "rounds"),
     *("tie_broken", "reason", "tokens", "confidence", "review", "cost", "missing"),
 )
-VOTE_COLUMNS = ("item", "voter", "vote", "cost", "signature", "options", "skipped")
+VOTE_COLUMNS = (
+    *("item", "voter", "vote"),
+    *("cost", "signature", "options", "skipped", "swapped"),
+)
 # What an open row says in place of a result that a failure may have decided.
 _UNDECIDED = {
     **dict.fromkeys(["winner", "support", "reason", "confidence"]),
@@ -158,7 +161,7 @@ def _missing(result: VoteResult) -> str:
 
 
 def vote_rows(
-    verdict: Verdict, signatures: Mapping[str, str]
+    verdict: Verdict, signatures: Mapping[str, str], is_swapped: bool
 ) -> Iterator[dict[str, Any]]:
     """Yield the blind first round under ``VOTE_COLUMNS``.
 
@@ -177,4 +180,5 @@ def vote_rows(
             "signature": signatures[ballot["agent_id"]],
             "options": list(verdict.call.options) or None,
             "skipped": skipped,
+            "swapped": is_swapped,
         }

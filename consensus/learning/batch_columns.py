@@ -14,7 +14,7 @@ from consensus.files.tables.decimals import decimal_points
 from consensus.learning.vote_cells import VoteCells
 from protocol.equality import to_number
 
-_NOT_SKIPPED = ("", "0", "0.0", "false", "no")
+_UNSET = ("", "0", "0.0", "false", "no")
 
 
 def item_options(cells: VoteCells) -> dict[str, tuple[str, ...]]:
@@ -41,11 +41,19 @@ def skipped_items(cells: VoteCells, marks: Sequence[str]) -> NDArray[np.bool_]:
     """Say of each item whether early stopping left a voter unasked."""
     skipped = np.zeros(len(cells.item.texts), bool)
     if column := cells.extras.get("skipped"):
-        is_set = [
-            t.casefold() not in _NOT_SKIPPED and t not in marks for t in column.texts
-        ]
+        is_set = [t.casefold() not in _UNSET and t not in marks for t in column.texts]
         skipped[cells.item.codes[np.array(is_set)[column.codes]]] = True
     return skipped
+
+
+def were_swapped(cells: VoteCells) -> bool | None:
+    """Say whether a batch asked in both orders, or None if the votes do not all say one thing."""
+    column = cells.extras.get("swapped")
+    if column is None or "signature" not in cells.extras:  # or no batch wrote it
+        return None
+    texts = (column.texts[code] for code in np.unique(column.codes).tolist())
+    said = {text.casefold() not in _UNSET for text in texts if text}
+    return said.pop() if len(said) == 1 else None
 
 
 def costs(cells: VoteCells, marks: Sequence[str]) -> NDArray[np.float64] | None:

@@ -102,6 +102,7 @@ def calibrate(  # pylint: disable=too-many-arguments,too-many-locals
             for voter in recording.voters
             if voter in recording.signatures
         },
+        "swapped": recording.swapped,
         "plan": msgspec.to_builtins(plan),
         "fitted_on": " ".join(recording.fingerprints()),
     }

@@ -11,6 +11,7 @@ from consensus.files.disk import AnyPath
 from consensus.files.weight_file import (
     FORMAT,
     check_normalize,
+    check_swap,
     check_weight_file,
     read_weights,
 )
@@ -58,6 +59,8 @@ def evaluate(  # pylint: disable=too-many-arguments,too-many-locals
         file, votes, truth, numeric=numeric, normalize=normalize, **reading
     )
     _check_signatures(recording, file)
+    if recording.swapped is not None:
+        check_swap(file, recording.swapped)
     if file.get("costs"):
         recording = only_priced(recording, file["costs"])
     items, notes = _items_to_score(recording)

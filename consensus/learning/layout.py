@@ -125,7 +125,7 @@ def find_layout(table: Table, columns: Columns, voters: Sequence[str]) -> Long |
     voter = find_role(table, "voter", columns.voter, VOTER_NAMES)
     vote = find_role(table, "vote", columns.vote, VOTE_NAMES)
     if voter and vote:
-        extras = ("cost", "signature", "options", "skipped")
+        extras = ("cost", "signature", "options", "skipped", "swapped")
         found = {extra: name for extra in extras if (name := table.find(extra))}
         return Long(_item_column(table, columns, is_long=True), voter, vote, found)
     if columns.voter or columns.vote or table.find("voter", "vote"):

@@ -67,6 +67,7 @@ class Recording:  # pylint: disable=too-many-instance-attributes
     reviewed: NDArray[np.bool_]  # the items whose truth is only from a review file
     cost: Floats | None  # each vote's, or NaN
     signatures: dict[str, str]
+    swapped: bool | None  # whether each vote was asked for in both orders, if known
 
     def per_voter(self, values: NDArray[Any]) -> Floats:
         """Sum a figure that each vote has, by voter."""
@@ -219,6 +220,7 @@ def _assemble(cells: VoteCells, known: Truth | None, reading: _Reading) -> Recor
         reviewed=np.array([bool(known and known.is_reviewed(item)) for item in items]),
         cost=None if cost is None else cost[rows],
         signatures=signatures,
+        swapped=batch_columns.were_swapped(cells),
     )
 
 

@@ -91,7 +91,7 @@ def test_votes_has_the_blind_round_with_costs(command, models):
     assert len(rest) == 38 and first.pop("signature") != second["signature"]
     assert first == {
         **{"item": "000", "voter": "a", "vote": "yes", "cost": "0.015"},
-        **{"options": '["yes", "no"]', "skipped": "1"},
+        **{"options": '["yes", "no"]', "skipped": "1", "swapped": "False"},
     }
 
 

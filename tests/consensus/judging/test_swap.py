@@ -106,3 +106,34 @@ def test_numbers_as_options_and_a_python_agent_that_reads_the_row(command):
         q_csv="id,first,second\nx,good,bad\ny,bad,good\n",
     )
     assert command(*BATCH)[0] == 0 and column("winner") == ["1", "2"]
+
+
+@pytest.mark.parametrize("fitted, other", [(SWAPPED, PLAIN), (PLAIN, SWAPPED)])
+def test_weights_are_refused_once_swap_is_turned_on_or_off(
+    command, models, fitted, other
+):
+    models.acts = {"a": picks("good")}
+    write(t_csv="id,truth\n1,A\n2,B\n")
+    models.panel(fitted, a=1)
+    command(*BATCH, "--votes", "v.csv")
+    command("calibrate", "v.csv", "--truth", "t.csv", "--out", "w.json")
+    weights = "--weights", "w.json"
+    evaluate = "evaluate", "v.csv", "--truth", "t.csv", *weights
+    assert command(*BATCH, *weights)[0] == command(*evaluate)[0] == 0
+    status, _, err = command("run", "p.toml", "--question", "good or bad", *weights)
+    assert (status == 2) == ("fitted with swap" in err) == (fitted == SWAPPED)
+
+    models.panel(other, a=1)
+    command(*BATCH, "--votes", "v.csv")
+    for line in ((*BATCH, *weights), evaluate):
+        status, _, err = command(*line)
+        assert status == 2
+        assert f"fitted {'with' if fitted == SWAPPED else 'without'} swap" in err
+
+
+def test_weights_from_votes_that_do_not_say_go_with_a_swap(command, models):
+    models.acts = {"a": picks("good")}
+    models.panel(SWAPPED, a=1)
+    write(v_csv="item,voter,vote,swapped\n1,a,A,0\n2,a,B,0\n")
+    command("calibrate", "v.csv", "--out", "w.json")
+    assert command(*BATCH, "--weights", "w.json")[0] == 0
