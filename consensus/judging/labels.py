@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-from consensus.files.tables import open_table, trimmed
+from consensus.files.tables import TableSource, open_table, trimmed
+from consensus.files.tables.frames import is_frame
 from consensus.judging.panel import Notify
 from consensus.judging.questions import Questions
 from consensus.judging.spool import Spool
-from consensus.learning.truth import TruthSource, read_truth
+from consensus.learning.truth import TruthSource, read_truth, truth_parts
 from protocol.equality import to_number
 from protocol.messages import StartVote
 from protocol.replies.labels import Labels
@@ -19,10 +20,15 @@ def read_labels(
 ) -> dict[str, Any]:
     """Return the label of each row that has one, as the row's options spell it."""
     truth = read_truth(source, normalize=str.casefold)
-    for path in () if questions.id_column else paths_among(source):
-        _check_same_rows(path, questions)
+    if outdated := _outdated(source, questions, spool):
+        notify(
+            f"rows that were edited since they were labelled: {len(outdated):,}, such as "
+            f"{min(outdated)!r}. Their labels are not used; clear them, and label anew"
+        )
     labels, strangers = {}, []
     for name, text in (truth.blanks | truth.labels).items():
+        if name in outdated:
+            continue
         if not (question := spool.find(name)):
             strangers.append(name)
         elif name in truth.labels or text in question.given.call.options:
@@ -56,23 +62,53 @@ def _as_answer(label: str, call: StartVote) -> Any:
     raise ValueError(f"the truth of row {call.vote_id!r} is {label!r}, not {wanted}")
 
 
-def _check_same_rows(path: Path, questions: Questions) -> None:
-    """Rows without ids go by number, so an inserted row would get another's label."""
-    with open_table(path, optional=["id", "truth"]) as table:
-        name, truth = table.find("id"), table.find("truth")
+def _outdated(source: TruthSource, questions: Questions, spool: Spool) -> set[str]:
+    """Return the rows that were edited since every label that they have."""
+    parts = truth_parts(source)
+    edited = [
+        (
+            _edited_since(part, questions, spool)
+            if is_frame(part) or paths_among(part)
+            else set()
+        )
+        for part in parts
+    ]
+    if outdated := set().union(*edited):
+        for part, its_edited in zip(parts, edited):
+            labels = read_truth(part, normalize=str.casefold).labels
+            outdated -= labels.keys() - its_edited
+    return outdated
+
+
+def _edited_since(source: TableSource, questions: Questions, spool: Spool) -> set[str]:
+    """Return the rows whose text is not what a table shows beside their labels."""
+    with open_table(source, optional=["id", "truth"], name="truth") as table:
+        ids, truth = table.find("id"), table.find("truth")
         shared = [c for c in questions.sources.values() if table.find(c)]
-        if not (name and truth and shared):
-            return
+        if not (ids and truth and shared):
+            return set()
         theirs = [table.find(f"input.{c}", c) or c for c in shared]
-        labelled = {
-            trimmed(row.get(name)): [trimmed(row.get(c)) for c in theirs]
-            for row in table
-            if trimmed(row.get(truth))
-        }
-    for position, row in enumerate(questions.table):
-        cells = labelled.get(questions.id_of(position, row))
-        if cells and cells != [trimmed(row.get(c)) for c in shared]:
-            raise questions.table.error(
-                f"this is not the row that {path} has as number {position + 1}. "
-                "Rows without an id go by number: undo the edit, or add an id column"
-            )
+        asked = table.find("question")
+        labelled = {}
+        for row in table:
+            name = trimmed(row.get(ids))
+            if trimmed(row.get(truth)) and (question := spool.find(name)):
+                # A spreadsheet may respell a cell, as 007 into 7, but not the question.
+                now = _words(question.given.call.question)
+                if not asked or _words(row.get(asked)) != now:
+                    labelled[name] = [_words(row.get(c)) for c in theirs]
+    edited = set()
+    for position, row in enumerate(questions.table if labelled else ()):
+        name = questions.id_of(position, row)
+        if name in labelled and labelled[name] != [_words(row.get(c)) for c in shared]:
+            if not questions.id_column:  # an inserted row would get another's label
+                raise questions.table.error(
+                    f"this is not the row that {table.name} has as number {name}. "
+                    "Rows without an id go by number: undo the edit, or add an id column"
+                )
+            edited.add(name)
+    return edited
+
+
+def _words(cell: Any) -> list[str]:
+    return trimmed(cell).split()

@@ -75,7 +75,7 @@ def read_truth(
 ) -> Truth:
     """Read a table, a mapping or a pandas Series, or a list of them that must agree."""
     truth, sampled = Truth(), set()
-    for part in _parts(source):
+    for part in truth_parts(source):
         wanted = [*columns.named(), *ITEM_NAMES, *TRUTH_NAMES]
         with open_table(_as_table(part, columns), [], wanted, name="truth") as table:
             is_review = _is_review(table)
@@ -108,7 +108,8 @@ def read_truth(
     return truth
 
 
-def _parts(source: Any) -> Sequence[Any]:
+def truth_parts(source: Any) -> Sequence[Any]:
+    """Return each table or mapping that a source is made of."""
     if not isinstance(source, (list, tuple)):
         return [source]
     are_rows = all(isinstance(row, Mapping) and "truth" in row for row in source)

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+import pandas
 import pytest
 
-from consensus import batch
+from consensus import Coordinator, StaticAgent, batch
 from tests import stub
 from tests.consensus.judging.models import (
     BATCH,
@@ -97,3 +98,37 @@ def test_a_numbered_rows_label_does_not_go_to_an_inserted_row(command):
 def test_labels_from_python():
     judged = batch("p.toml", "q.csv", truth={"003": "no"})
     assert (judged[3]["status"], judged[3]["winner"]) == ("reviewed", "no")
+
+
+def test_a_label_does_not_outlive_an_edit_of_its_row(command):
+    command(*REVIEW)
+    label("r.csv", "no", "no", "no")
+    write(q_csv="id,question\n001,Q0\n002,Q2\n003,Q3\n")
+    err = command(*BATCH, "--truth", "r.csv", "--review", "again.csv")[2]
+    assert column("status") == ["decided", "reviewed", "reviewed"]
+    assert column("winner") == ["yes", "no", "no"]
+    assert "edited" in err and "'001'" in err
+
+    write(t_csv="id,truth\n001,no\n")
+    err = command(*BATCH, "--truth", "r.csv", "--truth", "t.csv")[2]
+    assert column("status") == ["reviewed"] * 3 and "edited" not in err
+
+
+@pytest.mark.parametrize(
+    "labelled, status",
+    [
+        ({"question": "An older template: 007", "code": "007"}, "reviewed"),
+        ({"question": "Code\r\n007", "code": "7"}, "reviewed"),  # as Excel saves it
+        ({"question": "Code\n008", "code": "008"}, "decided"),
+        ({"code": "008"}, "decided"),
+    ],
+)
+def test_only_an_edit_of_what_was_shown_drops_a_label(labelled, status):
+    judged = batch(
+        Coordinator([StaticAgent("a", 1, "yes")]),
+        [{"id": "x", "code": "007"}],
+        template="Code\n{{ code }}",
+        options=["yes", "no"],
+        truth=pandas.DataFrame([{"id": "x", "truth": "no"} | labelled]),
+    )
+    assert judged[0]["status"] == status
