@@ -78,8 +78,8 @@ def read_truth(
     for part in truth_parts(source):
         wanted = [*columns.named(), *ITEM_NAMES, *TRUTH_NAMES]
         with open_table(_as_table(part, columns), [], wanted, name="truth") as table:
-            is_review = _is_review(table)
             items, labels = _truth_columns(table, columns)
+            is_review = _is_review(table) or _only_marked_have_labels(table, labels)
             cells = [cell for (block,) in table.blocks([labels]) for cell in block]
             truth.nans += sum(map(is_nan, cells))
             points = {}
@@ -132,6 +132,19 @@ def _is_from_batch(table: Table) -> bool:
 def _is_review(table: Table) -> bool:
     """Tell a review file from results that were labelled, which count their tokens."""
     return _is_from_batch(table) and not table.find("tokens")
+
+
+def _only_marked_have_labels(table: Table, labels: str) -> bool:
+    """Say whether someone did the review in the results, and left the other rows blank."""
+    if not _is_from_batch(table):
+        return False
+    review = table.require("review")
+    unmarked = [
+        bool(trimmed(row.get(labels)))
+        for row in table
+        if trimmed(row.get(review)).casefold() in ("false", "0")
+    ]
+    return bool(unmarked) and not any(unmarked)
 
 
 def _truth_columns(table: Table, columns: Columns) -> tuple[str, str]:

@@ -355,3 +355,16 @@ def test_a_sparse_wide_file_has_only_the_votes_that_it_holds(file):
     lines = (json.dumps({"item": n, f"w{n}": n % 2}) for n in range(6000))
     recording = read_recording(file("\n".join(lines), "votes.jsonl"))
     assert len(recording.label) == len(recording.voters) == 6000
+
+
+@pytest.mark.parametrize(
+    "marks, labels, reviewed",
+    [("110", "xy ", [True, True, False]), ("110", "xyx", None), ("111", "xy ", None)],
+)
+def test_results_labelled_only_where_marked_for_review_are_no_sample(
+    file, marks, labels, reviewed
+):
+    lines = [f"{n},decided,9,{marks[n]},{labels[n]}" for n in range(3)]
+    results = file("\n".join(["id,status,tokens,review,truth", *lines]), "r.csv")
+    recording = read_recording([(n, "a", "x") for n in range(3)], results)
+    assert recording.reviewed.tolist() == (reviewed or [False] * 3)
