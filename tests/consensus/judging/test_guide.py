@@ -35,7 +35,7 @@ def test_the_guide_from_first_command_to_last(command, models):
     set_out(models.url)
     models.acts = {"llama3.2": expert, "qwen2.5": expert, "gemma3": "A"}
     lines = re.findall(r"^\$ consensus (.*)", GUIDE, re.MULTILINE)
-    dry, sample, calibrate, dry_again, full, reviewed = map(shlex.split, lines)
+    dry, sample, calibrate, dry_again, full, reviewed, *again = map(shlex.split, lines)
 
     def step(arguments):
         status, out, err = command(*arguments)
@@ -54,6 +54,9 @@ def test_the_guide_from_first_command_to_last(command, models):
     answers = dict(zip(column("id", "pairs.csv"), RIGHT))
     label("review.csv", *map(answers.get, column("id", "review.csv")))
     assert "12 reviewed" in step(reviewed) and len(models.requests) == 72
+    record, calibrate_again = again
+    assert "0 calls made" in step(record)
+    assert "Wrote weights.json" in step(calibrate_again)
 
 
 def test_the_guide_shows_the_examples_own_panel():
