@@ -60,6 +60,7 @@ def _open_for_reading(path: Path, stack: ExitStack) -> sqlite3.Connection | None
         found = format_of(db, path)
     except sqlite3.OperationalError:
         # Even a reader must make an index file beside it, which a read-only folder forbids.
+        # pylint: disable-next=consider-using-with
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         for part in filter(Path.exists, (path, Path(f"{path}-wal"))):
             shutil.copyfile(part, Path(folder, part.name))

@@ -98,20 +98,25 @@ def mark(voters: Iterable[str], weights: Mapping[str, str]) -> str:
 
 def could_have_signed(agent: Agent, old_signature: str) -> bool:
     """Say whether ``agent``, as it is now, would have had this signature in format 1."""
-    return old_signature in _old_signatures(agent)
+    known = {"", agent.signature, _old_signature(agent)}  # most agents had none
+    return old_signature in known or old_signature in _old_signatures_in_a_file(agent)
 
 
-def _old_signatures(agent: Any) -> Iterator[str]:
+def _old_signature(agent: Any) -> str:
+    """Return the signature that an agent made in Python had."""
     if panel := agent.inner_panel:
         seats = sorted(
-            (each.agent_id, exact(each.weight), next(_old_signatures(each)))
+            (each.agent_id, exact(each.weight), _old_signature(each))
             for each in panel.agents
         )
-        yield digest(list(map(str, seats)), describe_rules(panel.rules))
+        return digest(list(map(str, seats)), describe_rules(panel.rules))
     if any(base.__name__ == "LLMAgent" for base in type(agent).__mro__):
-        yield f"{agent.model} {digest(agent.instructions)}"
-    yield agent.signature
-    yield ""  # which most agents had
+        return f"{agent.model} {digest(agent.instructions)}"
+    return str(agent.signature)
+
+
+def _old_signatures_in_a_file(agent: Any) -> Iterator[str]:
+    """Yield those that a rule agent may have had in a panel file."""
     kind = type(agent).__name__.removesuffix("Agent").lower()
     if keys := _RULE_KEYS.get(kind):
         values = {"opinion": agent.initial_opinion} | vars(agent)

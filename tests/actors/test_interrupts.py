@@ -33,6 +33,7 @@ WAYS = [
 
 
 def raising_once(error):
+    """Return a function that raises on its first call, and votes after that."""
     errors = [error]
 
     def act(_):
