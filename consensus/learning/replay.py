@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -19,7 +19,15 @@ from protocol.messages import Call, Choice, Result, Vote
 from protocol.roster import Roster
 from protocol.rules import Rules
 
-Said = Mapping[str, str | None]
+_Outcome = tuple[Choice | None, float | None, int, float]
+
+
+class _Item(NamedTuple):
+    """All that decides a vote: its options, if it has any, and who said what."""
+
+    options: tuple[str, ...]
+    voters: tuple[str, ...]
+    answers: tuple[str | None, ...]
 
 
 @dataclass(frozen=True)
@@ -73,9 +81,12 @@ class Replayer:
             seats = {name: weights[name] for name in present if name in weights}
             return rules.seat(seats, prices) if any(seats.values()) else None
 
-        rows = []
-        for options, said in self._ballots(offer_answers=not rules.fitted):
-            rows.append(self._vote(rules, seat(tuple(said)), options, said))
+        # A small panel has few ways to vote, however many items there are.
+        @lru_cache(maxsize=16_384)
+        def vote(item: _Item) -> _Outcome:
+            return self._vote(rules, seat(item.voters), item)
+
+        rows = map(vote, self._ballots(offer_answers=not rules.fitted))
         winners, confidence, calls, cost = zip(*rows)
         confidences = np.array(confidence, float)
         return Replay(
@@ -86,8 +97,8 @@ class Replayer:
             cost=np.array(cost, float),
         )
 
-    def _ballots(self, offer_answers: bool) -> Iterator[tuple[list[str], Said]]:
-        """Yield each item's options, if it has any, and what each voter said.
+    def _ballots(self, offer_answers: bool) -> Iterator[_Item]:
+        """Yield each of the items.
 
         Offering the answers that were given ends as an open vote would, and is quicker.
         """
@@ -97,32 +108,26 @@ class Replayer:
         for item in np.flatnonzero(self._items).tolist():
             votes = slice(ends[item], ends[item + 1])
             labels = recording.label[votes].tolist()
-            said = {
-                names[voter]: None if label == BLANK else spellings[label]
-                for voter, label in zip(recording.voter[votes].tolist(), labels)
-            }
             offered: Sequence[int] = recording.options[item]
             if offer_answers and not offered:
                 offered = sorted(set(labels) - {BLANK})
-            yield [spellings[label] for label in offered], said
+            yield _Item(
+                options=tuple(spellings[label] for label in offered),
+                voters=tuple(names[n] for n in recording.voter[votes].tolist()),
+                answers=tuple(None if n == BLANK else spellings[n] for n in labels),
+            )
 
-    def _vote(
-        self,
-        rules: Rules,
-        roster: Roster | None,
-        options: list[str],
-        said: Said,
-    ) -> tuple[Choice | None, float | None, int, float]:
+    def _vote(self, rules: Rules, roster: Roster | None, item: _Item) -> _Outcome:
         """Return one item's winner, confidence, calls and cost."""
         if roster is None:
             return None, None, 0, 0
-        paid = []
+        said, paid = dict(zip(item.voters, item.answers)), []
 
         def answer(name: str, call: Call) -> Vote:
             paid.append(self._costs[name])
             return Vote(call.vote_id, call.round, name, said[name])
 
-        call = start_vote(rules, "replay", options or None, question="")
+        call = start_vote(rules, "replay", item.options or None, question="")
         machine = VoteMachine(rules, roster, call)
         ending = machine.play(answer)
         if not isinstance(ending, Result):
