@@ -149,7 +149,10 @@ def command(*arguments, **settings):
 
 
 def commands(folder):
-    """Time each command on a small input, a large one, and ten times that."""
+    """Time each command on a small input, a large one, and ten times that.
+
+    ``benchmarks.rerun`` times the batch.
+    """
     results = {}
     for size in (10, 10_000, 100_000):
         rng, here = random.Random(size), Path(folder, str(size))
@@ -162,29 +165,16 @@ def commands(folder):
         def seat(number, rng=rng):
             return f'[[agents]]\nid="v{number}"\nkind="static"\nopinion="{rng.choice("AAB")}"\n'
 
-        five, many = (
-            file(f"{n}.toml", 'options=["A","B"]\n', seat, n) for n in (5, size // 10)
-        )
-        asked = file("q.csv", "id,question\n", lambda n: f"{n},Question {n}\n", size)
-        truth = file(
-            "t.csv",
-            "item,truth\n",
-            lambda n, rng=rng: f"{n},{rng.choice('AAB')}\n",
-            size,
-        )
-        votes, weights = here / "v.csv", here / "w.json"
+        def vote(number, rng=rng):
+            item, voter = divmod(number, 5)
+            return f"{item},v{voter},{'AB'[(item + (rng.random() < 0.3)) % 2]}\n"
+
+        many = file("p.toml", 'question="?"\noptions=["A","B"]\n', seat, size // 10)
+        truth = file("t.csv", "item,truth\n", lambda n: f"{n},{'AB'[n % 2]}\n", size)
+        votes = file("v.csv", "item,voter,vote\n", vote, 5 * size)
+        weights = here / "w.json"
         lines = {
             "run --report (n / 10 agents)": ["run", many, "--report", here / "r.html"],
-            "batch (n questions)": [
-                "batch",
-                five,
-                asked,
-                "--out",
-                here / "o.csv",
-                "--votes",
-                votes,
-            ],
-            "the same batch again": ["batch", five, asked, "--out", here / "o.csv"],
             "calibrate (5n votes)": [
                 "calibrate",
                 votes,
