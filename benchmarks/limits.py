@@ -1,19 +1,29 @@
 """Try each stated limit under a cap on memory and time: python -m benchmarks.limits
 
-It needs Linux and 6 GB of free disk.
+It needs Linux and 6 GB of free disk. Add ``quick`` for only the trials of a few seconds.
 """
 
 import json
 import random
 import resource
+import sys
 import tempfile
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from benchmarks.interfaces import command
 from benchmarks.timing import table
+from consensus.files.tables import create_table
 
 GIGABYTES, SECONDS = 8, 300
 STATIC = '[[agents]]\nid="{}"\nkind="static"\nopinion="{}"\n'
+PAIRWISE = """
+template = "{{ first }} or {{ second }}?"
+options = ["A", "B"]
+swap = { A = "first", B = "second" }
+agents = [{ id = "a", kind = "python", callable = "benchmarks.features:Longer" }]
+"""
 
 
 def cap_memory():
@@ -21,16 +31,75 @@ def cap_memory():
     resource.setrlimit(resource.RLIMIT_AS, (GIGABYTES << 30, GIGABYTES << 30))
 
 
-def trials(folder):
-    """Yield a name and a command line for each limit, with its files written."""
+def write(folder, name, head, lines=()):
+    """Write a text file, and return its path."""
+    with open(folder / name, "w", encoding="utf-8") as stream:
+        stream.write(head)
+        stream.writelines(lines)
+    return folder / name
+
+
+def batch_trials(folder):
+    """Yield a name and a command line for each quick limit of a batch."""
+    file = partial(write, folder)
+    seat = 'options=["A","B"]\n' + STATIC.format("a", "A")
+
+    def batch(panel, rows, out, *more):
+        return ["batch", file("p.toml", panel), rows, "--out", folder / out, *more]
+
+    cells = f"{'x' * 9_999_990},{'y' * 9_999_980}\n"
+    rows = file("q.csv", "first,second\n", [cells] * 5)
+    line = batch(PAIRWISE, rows, "long.csv", "--report", folder / "r.html")
+    yield "batch: a template and a swap, on cells of 10 million", line
+    names = [f"c{number}" for number in range(16_384)]
+    with create_table(rows := folder / "q.xlsx", names) as sheet:
+        for number in range(10):
+            sheet.write(dict.fromkeys(names, number))
+    template = 'template="' + " ".join("{{ " + name + " }}" for name in names) + '"\n'
+    line = batch(template + seat, rows, "columns.csv")
+    yield "batch: 16,384 xlsx columns, all in the template", line
+    rows = file("q.csv", "Title\n" * 49 + "question\n", ["Q\n"] * 100)
+    line = batch(seat + "count=1000", rows, "count.xlsx", "--report", folder / "r.html")
+    yield "batch: a `count` of 1,000, on 100 rows with the header on line 50", line
+    rows = file("q.csv", "question\n", (f"Q{number}\n" for number in range(5000)))
+    line = batch(seat, rows, "at-once.csv", "--concurrency", 1000)
+    yield "batch: 1,000 rows at once", line
+
+
+def study_trials(folder):
+    """Yield the same for the quick limits of calibration and sweeps."""
+    rng, file = random.Random(0), partial(write, folder)
+
+    def calibrate(votes, truths):
+        votes = file("v.csv", "item,voter,vote\n", votes)
+        truth = file("t.csv", "item,truth\n", truths)
+        return ["calibrate", votes, "--truth", truth, "--out", folder / "w.json"]
+
+    votes = (
+        f"{item},{voter},L{item % 50 if rng.random() < 0.7 else rng.randrange(50)}\n"
+        for item in range(2000)
+        for voter in range(5)
+    )
+    line = calibrate(votes, (f"{item},L{item % 50}\n" for item in range(2000)))
+    yield "calibrate: a closed set of 50 labels", line
+    crowd = range(100_000)
+    votes = (
+        f"{n // 5},{n},{'AB'[(n // 5 + (rng.random() < 0.2)) % 2]}\n" for n in crowd
+    )
+    line = calibrate(votes, (f"{item},{'AB'[item % 2]}\n" for item in range(20_000)))
+    costs = file("c.csv", "voter,cost\n", (f"{n},{1 + n % 9}\n" for n in crowd))
+    yield "calibrate: costs for 100,000 voters", [*line, "--costs", costs]
+    sizes, chances = list(range(1, 31)), [number / 30 for number in range(30)]
+    grid = f"repeats=5\n[grid]\noptions=26\nsize={sizes}\ncompetence={chances}"
+    outputs = ["--out", folder / "runs.xlsx", "--plot", folder / "runs.png"]
+    line = ["sweep", file("s.toml", grid), *outputs, "--jobs", 1]
+    yield "sweep: 26 options, and a plot of 30 lines", line
+
+
+def long_trials(folder):
+    """Yield the same for the limits that take minutes in all."""
     rng, out = random.Random(0), ["--out", folder / "out"]
-
-    def file(name, head, lines=()):
-        with open(folder / name, "w", encoding="utf-8") as stream:
-            stream.write(head)
-            stream.writelines(lines)
-        return folder / name
-
+    file = partial(write, folder)
     one = file("one.toml", 'options=["A","B"]\n' + STATIC.format("a", "A"))
     huge = file("q.csv", "question\n", ["x" * 9_999_990 + "\n"] * 199)
     yield "batch: 2,000 MB, in cells of 10 million", ["batch", one, huge, *out]
@@ -75,9 +144,12 @@ def trials(folder):
 
 def main():
     """Print what each limit takes. A trial that breaks a cap raises."""
+    groups = [batch_trials, study_trials]
+    if "quick" not in sys.argv:
+        groups.append(long_trials)
     with tempfile.TemporaryDirectory() as folder:
         rows = []
-        for name, line in trials(Path(folder)):
+        for name, line in chain.from_iterable(each(Path(folder)) for each in groups):
             done = command(*line, timeout=SECONDS, preexec_fn=cap_memory)
             rows.append([name, f"{done.seconds:.1f}", f"{done.megabytes:,}"])
     table([f"Under {GIGABYTES} GB and {SECONDS} s", "Seconds", "Peak MB"], rows)
