@@ -22,8 +22,9 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import consensus
+from benchmarks.decisions import AsyncVoter
 from benchmarks.timing import megabytes, table
-from consensus import Agent, Coordinator, RuleAgent, StaticAgent
+from consensus import Coordinator, RuleAgent, StaticAgent
 from consensus.files.tables import create_table, open_table
 
 OPTIONS = ["A", "B"]
@@ -51,13 +52,6 @@ class Longer(RuleAgent):
 
     def choose(self, call):
         return longer(call.data)
-
-
-class AsyncVoter(Agent):
-    """Needs an event loop."""
-
-    async def vote(self, options):
-        return self.initial_opinion
 
 
 def longer(row):
@@ -148,8 +142,8 @@ def calibrate(size, stopwatch):
     """Run the command, with costs, a target and a report."""
     votes, truth = recorded(size)
     write("votes.csv", (dict(zip(("item", "voter", "vote"), vote)) for vote in votes))
-    write("truth.csv", ({"item": item, "truth": truth[item]} for item in truth))
-    write("costs.csv", ({"voter": voter, "cost": COSTS[voter]} for voter in COSTS))
+    write("truth.csv", ({"item": n, "truth": right} for n, right in truth.items()))
+    write("costs.csv", ({"voter": name, "cost": n} for name, n in COSTS.items()))
     line = "calibrate votes.csv --truth truth.csv --costs costs.csv --target 0.95"
     line += " --report plan.html"
     sys.argv = ["consensus", *line.split(), "--out", "weights.json"]
