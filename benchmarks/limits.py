@@ -133,6 +133,15 @@ def long_trials(folder):
     data.append(file("t.csv", "item,truth\n", (f"{n},A\n" for n in range(1_000_000))))
     yield "calibrate: 20 million votes, 100,000 voters", ["calibrate", *data, *out]
     yield "evaluate: the same", ["evaluate", *data, "--weights", out[1]]
+    votes = (
+        f"{item},{voter},{'AB'[(item + (rng.random() < 0.05 * voter)) % 2]}\n"
+        for item in range(500_000)
+        for voter in range(1, 6)
+    )
+    truths = (f"{item},{'AB'[item % 2]}\n" for item in range(500_000))
+    data = [file("v.csv", "item,voter,vote\n", votes), "--truth"]
+    data.append(file("t.csv", "item,truth\n", truths))
+    yield "calibrate: 500,000 items by five voters", ["calibrate", *data, *out]
     shares = ",".join(str(rng.randint(1, 999)) for _ in range(10_000))
     yield "power: 10,000 members", ["power", "--shares", shares]
     chances = [n / 1000 for n in range(1000)]

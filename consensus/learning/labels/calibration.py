@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from consensus.learning.folds import Mask
+from consensus.learning.folds import Mask, sample
 from consensus.learning.goal import Goal
 from consensus.learning.labels.export import export_plan
 from consensus.learning.labels.fitting import Fitter
@@ -18,6 +18,7 @@ from consensus.learning.recording import BLANK, NEVER_RIGHT, Floats, Recording
 from consensus.learning.sentences import describe_labels
 
 _MAX_REHEARSED = 5_000_000  # votes times slots
+_MAX_REHEARSED_ITEMS = 50_000  # each of hundreds of plans keeps its outcome on each
 _RECORD_IN_FULL = 'Record them with collect = "all" and no weight file.'
 
 
@@ -42,6 +43,7 @@ def calibrate_labels(
         return content
     tried = in_full.copy()
     tried[in_full] = sheet.only_items(in_full).sample(_MAX_REHEARSED // sheet.slots)
+    tried[tried] = sample(sheet.known[tried], _MAX_REHEARSED_ITEMS)
     some = sheet.only_items(tried)
     plans = candidates(some, fitter.model(sheet), fitter, costs)
     goal.check_affords(plans[0].cost)
