@@ -146,7 +146,7 @@ def _show_judges(summary: Summary) -> None:
         )
     for name, judge in judges.items():
         if judge.failures:
-            times = f"failed {judge.failures:,} times"
+            times = f"failed {judge.failures:,} time{'s' * (judge.failures > 1)}"
             say(f"Agent {name} {times}, first with: {judge.first_failure}", "yellow")
 
 
