@@ -42,6 +42,11 @@ class Asker:
             agent, usual = agent.untimed(), agent.usual_timeout or usual
         return cls(agent, rules.strict), agent.timeout or usual
 
+    @property
+    def keeps_time(self) -> bool:
+        """Whether the deadline is ``ask``'s to keep, since it starts after a wait."""
+        return bool(self.agent.keeps_time or self.agent.pace)
+
     def at_once(self, call: Call) -> Vote | Future[Any]:
         """Ask an agent that ``is_instant``. Give its Future, once done, to ``vote_of``."""
         try:

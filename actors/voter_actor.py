@@ -56,8 +56,7 @@ class VoterActor(LightActor):
         self.topic = topic or topics.agent(agent.agent_id)
         self.asker, self.deadline = Asker.under(rules, agent)
         self._own_deadline = math.inf
-        # The wait for its turn is no part of a deadline, and only the asker sees that end.
-        if self.asker.agent.keeps_time or agent.pace:
+        if self.asker.keeps_time:
             self.deadline, self._own_deadline = math.inf, self.deadline
         self._hears_endings, self._strict = hears_endings(agent), rules.strict
         self._bus, self._coordinator = bus, topics.coordinator

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from actors.agents.base import Agent
@@ -27,14 +27,23 @@ class Addresses(NamedTuple):
     def by_deadline(
         self, agent_ids: Sequence[str], usual: float
     ) -> Iterable[tuple[float, Sequence[str]]]:
-        """Group agents by their seconds, and leave out those who have no deadline."""
+        """Return each deadline that these agents have, with those who have it."""
         if not self.deadlines:
             return [(usual, agent_ids)] if usual < math.inf else []
-        groups: dict[float, list[str]] = defaultdict(list)
-        for agent_id in agent_ids:
-            groups[self.deadlines.get(agent_id, usual)].append(agent_id)
-        groups.pop(math.inf, None)
-        return groups.items()
+        return group_by_deadline(
+            agent_ids, lambda name: self.deadlines.get(name, usual)
+        )
+
+
+def group_by_deadline(
+    agent_ids: Iterable[str], seconds_of: Callable[[str], float]
+) -> Iterable[tuple[float, list[str]]]:
+    """Group agents by their seconds, and leave out those who have no deadline."""
+    groups: dict[float, list[str]] = defaultdict(list)
+    for agent_id in agent_ids:
+        groups[seconds_of(agent_id)].append(agent_id)
+    groups.pop(math.inf, None)
+    return groups.items()
 
 
 class Voters:

@@ -11,6 +11,7 @@ from actors.agents.base import Agent
 from actors.agents.rules import RememberingAgent
 from actors.asking import Asker
 from actors.failures import log_failure
+from actors.voters import group_by_deadline
 from protocol.machine import Send, VoteMachine
 from protocol.messages import Call, Ending, Vote
 from simulation.clock import VirtualLoop
@@ -148,16 +149,8 @@ class VirtualVote:
         if send := self._machine.receive(vote):
             self._send(send)
 
-    def _keeps_own_time(self, name: str) -> bool:
-        agent = self._askers[name].agent
-        return bool(agent.keeps_time or agent.pace)
-
     def _set_deadlines(self, number: int, agent_ids: Sequence[str]) -> None:
-        groups: dict[float, list[str]] = {}
-        for name in agent_ids:
-            groups.setdefault(self._seconds[name], []).append(name)
-        groups.pop(math.inf, None)
-        for seconds, group in groups.items():
+        for seconds, group in group_by_deadline(agent_ids, self._seconds.__getitem__):
             self._set_deadline(number, group, seconds)
 
     def _set_deadline(self, number: int, agent_ids: list[str], seconds: float) -> None:
@@ -169,7 +162,7 @@ class VirtualVote:
         self._deadlines_ahead -= 1
         for timeout in self._machine.overdue(number, agent_ids, seconds):
             name = timeout.agent_id
-            if name in self._work and self._keeps_own_time(name):
+            if name in self._work and self._askers[name].keeps_time:
                 continue  # its deadline is set again once it has answered
             self._withdraw(name)
             now = self._clock.now
@@ -194,7 +187,7 @@ class VirtualVote:
             self._expect(name, _Work(message, answer))
 
     async def _ask(self, name: str, call: Call) -> None:
-        keeps_own_time = self._keeps_own_time(name)
+        keeps_own_time = self._askers[name].keeps_time
         seconds = self._seconds[name] if keeps_own_time else math.inf
         try:
             vote = await self._askers[name].ask(call, seconds)
