@@ -47,10 +47,10 @@ def batch_trials(folder):
     def batch(panel, rows, out, *more):
         return ["batch", file("p.toml", panel), rows, "--out", folder / out, *more]
 
-    cells = f"{'x' * 9_999_990},{'y' * 9_999_980}\n"
+    cells = f"{'x' * 4_999_990},{'y' * 4_999_980}\n"
     rows = file("q.csv", "first,second\n", [cells] * 5)
     line = batch(PAIRWISE, rows, "long.csv", "--report", folder / "r.html")
-    yield "batch: a template and a swap, on cells of 10 million", line
+    yield "batch: a template and a swap, on questions of 10 million", line
     names = [f"c{number}" for number in range(16_384)]
     with create_table(rows := folder / "q.xlsx", names) as sheet:
         for number in range(10):

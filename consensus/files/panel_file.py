@@ -12,6 +12,8 @@ from protocol.rules import Rules
 from simulation.rules_table import RULE_KEYS, RulesTable
 from simulation.schema import Strict, check_placed, validate, within
 
+MAX_AGENTS = 500_000
+
 
 class _File(Strict):
     question: str = ""
@@ -81,6 +83,8 @@ def _read_agents(file: _File) -> list[AgentTable]:
                 if seat.id in ids:
                     raise ValueError("id: another agent has it; give each its own")
                 ids.add(seat.id)
+        if len(ids) > MAX_AGENTS:
+            raise ValueError(f"agents: more than the limit of {MAX_AGENTS:,}")
     if not any(table.weight for table in tables):
         raise ValueError("agents: add an [[agents]] table with a weight above 0")
     return tables

@@ -212,3 +212,20 @@ def test_an_id_is_spelt_alike_in_the_results_and_the_votes(command):
             == 0
         )
     assert column("id", "o.csv") == column("item", "v.csv") == ["7", "7.5"]
+
+
+@pytest.mark.parametrize(
+    "limit, message",
+    [
+        ("judging.template.MAX_CELL", "line 2: the question is over the limit of 2"),
+        ("files.panel_file.MAX_AGENTS", "agents: more than the limit of 2"),
+    ],
+)
+def test_too_much_is_refused_before_any_call(
+    command, models, monkeypatch, limit, message
+):
+    monkeypatch.setattr(f"consensus.{limit}", 2)
+    models.panel(f'template = "{{{{ text }}}}?"\n{YES_OR_NO}')
+    write(q_csv="text\nab\n")
+    status, _, err = command(*BATCH)
+    assert status == 2 and message in err and not models.requests
