@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import random
 import sys
 import threading
 import time
@@ -35,6 +36,10 @@ if TYPE_CHECKING:
 Options = Iterable[Any] | None
 Data = Mapping[str, Any] | None
 Weights = Mapping[str, Weight] | None
+
+_ids = random.Random()  # its own, so that a seeded model's draws are left alone
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_ids.seed)
 
 
 class Coordinator:
@@ -322,7 +327,7 @@ def _open_journal(path: str | os.PathLike[str]) -> "Journal":
 
 def _new_id() -> str:
     # Ids that sort by time keep a journal's index cheap to append to.
-    return f"{time.time_ns():x}{os.urandom(6).hex()}"
+    return f"{time.time_ns():x}{_ids.getrandbits(48):012x}"
 
 
 def _settle(future: asyncio.Future[VoteResult], outcome: Outcome) -> None:

@@ -14,7 +14,7 @@ from actors.bus import Bus, Topics
 from actors.failures import log_failure
 from actors.panel import Seating
 from actors.runtime.mailbox import LightActor
-from actors.runtime.scope import Job, Scope
+from actors.runtime.scope import Job, Scope, running_loop
 from actors.voters import Addresses, Voters
 from protocol.arithmetic import Weight, check_weights
 from protocol.events import Event, Observer
@@ -90,9 +90,13 @@ class _Deliver(Struct, frozen=True):
 
 
 class _AfterReplies(Struct, frozen=True):
-    """Goes round the queue twice, so that agents who answer at once are heard first."""
+    """Goes round the queue twice, so that agents who answer at once are heard first.
+
+    With a ``loop`` it waits for a turn of that too, in which their Tasks start.
+    """
 
     message: _StartClock | _Deliver
+    loop: asyncio.AbstractEventLoop | None = None
 
 
 class CoordinatorActor(LightActor):
@@ -145,7 +149,10 @@ class CoordinatorActor(LightActor):
             if vote and (send := vote.machine.receive(message)):
                 self._send(vote, send)
         elif isinstance(message, _AfterReplies):
-            self.tell(message.message)
+            if message.loop and message.loop is running_loop():
+                message.loop.call_soon(self.tell, message.message)
+            else:
+                self.tell(message.message)
         elif isinstance(message, (_Begin, _StartClock, _Deadline, _Cancel, _Deliver)):
             if vote := self._votes.get(message.scope):
                 self._attend(vote, message)
@@ -248,7 +255,8 @@ class CoordinatorActor(LightActor):
         else:
             vote.context.run(self._bus.publish_all, topics, message)
         if isinstance(message, Call):
-            self.tell(_AfterReplies(_StartClock(scope, send)))
+            loop = scope.loop if vote.addresses.need_loop else None
+            self.tell(_AfterReplies(_StartClock(scope, send), loop))
         else:
             self._bus.publish(self._topics.results, message)
             self.tell(_AfterReplies(_Deliver(scope)))

@@ -132,5 +132,5 @@ class VoterActor(LightActor):
 
     def _publish(self, work: _Work, vote: Vote) -> None:
         if work.is_open:
-            work.is_open = False
+            work.is_open, work.job = False, None
             self._bus.publish(self._coordinator, vote)

@@ -12,7 +12,8 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable
-from contextvars import Context, copy_context
+from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 import pykka
@@ -29,6 +30,15 @@ Handler = Callable[[Any], object]
 class Letter(Envelope[Any]):
     """A plain message with no reply. Its sender drains the queue once it has put it."""
 
+    __slots__ = ("context",)
+
+    def __init__(self, message: Any) -> None:  # pylint: disable=super-init-not-called
+        self.message, self.reply_to, self.context = message, None, copy_context()
+
+
+class _Errand(Letter):
+    """Has an actor run a function of no arguments: pykka's own business."""
+
     __slots__ = ()
 
 
@@ -41,7 +51,7 @@ class Dispatcher:
 
     def reset(self) -> None:
         """Start empty and idle."""
-        self.queue: deque[tuple[Handler, Any, Context]] = deque()
+        self.queue: deque[tuple["LightActor", Letter]] = deque()
         self._lock = threading.RLock()  # which only its holder can release
         self._drainer: int | None = None
 
@@ -80,14 +90,17 @@ class Dispatcher:
         """Run each handler. An error in one is logged, and an interrupt ends its vote."""
         queue, interrupt = self.queue, None
         while queue:
-            handler, message, context = queue[0]
+            actor, letter = queue[0]
             try:
-                context.run(handler, message)
+                if letter.__class__ is _Errand:
+                    letter.context.run(letter.message)
+                else:
+                    letter.context.copy().run(actor.on_receive, letter.message)
             except Exception as error:  # pylint: disable=broad-exception-caught
-                log_failure(getattr(handler, "__self__", handler), error)
+                log_failure(actor, error)
             except BaseException as error:  # pylint: disable=broad-exception-caught
                 interrupt = error
-                if scope := context.get(current_scope):
+                if scope := letter.context.get(current_scope):
                     scope.cancel(error)
             finally:
                 queue.popleft()
@@ -122,10 +135,9 @@ class Mailbox:
         """Queue a message. A stop takes hold at once, so a handler can wait for one."""
         actor = self.actor()
         if actor and isinstance(envelope, Letter):
-            delivery = actor.on_receive, envelope.message, copy_context()
-            actor.dispatcher.queue.append(delivery)
+            actor.dispatcher.queue.append((actor, envelope))
         elif actor and not isinstance(envelope.message, _ActorStop):
-            actor.post(actor.open_envelope, envelope)
+            actor.post(partial(actor.open_envelope, envelope))
         else:
             if actor:
                 actor.stop()
@@ -170,15 +182,15 @@ class LightActor(pykka.Actor):
     def stop(self) -> None:
         """Stop at once. Messages already queued are handled before ``on_stop``."""
         if unregister(self.actor_ref):
-            self.post(type(self).on_stop, self)
+            self.post(self.on_stop)
 
     def tell(self, message: Any) -> None:
         """Put a message in this actor's inbox, from any thread, even if it has stopped."""
         self.dispatcher.send((self,), message)
 
-    def post(self, handler: Handler, argument: Any) -> None:
+    def post(self, errand: Callable[[], object]) -> None:
         """Queue a piece of pykka's own business."""
-        self.dispatcher.queue.append((handler, argument, copy_context()))
+        self.dispatcher.queue.append((self, _Errand(errand)))
         self.dispatcher.drain()
 
     def open_envelope(self, envelope: Envelope[Any]) -> None:
