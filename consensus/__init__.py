@@ -36,7 +36,6 @@ from protocol.aggregators.ranked import (
 from protocol.arithmetic import weighted_average
 from protocol.events import AgentMissing, RoundClosed, RoundOpened, VoteCast, VoteEnded
 from protocol.messages import Abort, Call, Result, Retry, StartVote, Usage, Vote
-from protocol.replies.reader import read_vote
 from protocol.results import NoConsensusError, VoteResult
 from protocol.roster import weighted_vote
 from protocol.rules import Rules
@@ -51,6 +50,7 @@ if TYPE_CHECKING:
     from consensus.judging.batch import batch as batch
     from consensus.learning.calibration import calibrate as calibrate
     from consensus.learning.evaluation import evaluate as evaluate
+    from protocol.replies.reader import read_vote as read_vote
     from simulation.power import power as power
     from simulation.run import Run as Run
     from simulation.scenario import Scenario as Scenario
@@ -109,7 +109,7 @@ __all__ = [
     "weighted_vote",
 ]
 
-# These need numpy, pydantic, sqlite3 or an extra, so each is loaded on its first use.
+# These are slow to load or need an extra, so each waits for its first use.
 _LOADED_ON_USE = {
     "LLMAgent": "actors.agents.llm.agent",
     "RemoteAgent": "actors.remote.agent",
@@ -120,6 +120,7 @@ _LOADED_ON_USE = {
     "calibrate": "consensus.learning.calibration",
     "evaluate": "consensus.learning.evaluation",
     "power": "simulation.power",
+    "read_vote": "protocol.replies.reader",
     "read_journal": "actors.journal.audit",
     "simulate": "simulation.simulate",
     "sweep": "consensus.files.sweep_file",

@@ -9,7 +9,6 @@ from actors.failures import NoVote
 from actors.runtime.threads import call_anywhere
 from protocol.arithmetic import Weight
 from protocol.messages import Call, Usage
-from protocol.replies.reader import read_ballot, read_reason
 
 CALLABLE_TIMEOUT = 60.0  # where none is set: a callable is most often a model
 
@@ -19,6 +18,9 @@ _excerpt.maxstring = 160
 
 def ballot_from(reply: str, call: Call, usage: Usage | None = None) -> Ballot:
     """Return the ballot that a free-text reply casts, or raise ``NoVote``."""
+    # pylint: disable-next=import-outside-toplevel
+    from protocol.replies.reader import read_ballot, read_reason  # slow to load
+
     choice = read_ballot(reply, call.options, call.ballot, call.scale)
     if choice is None:
         detail = f"no vote in the reply {_excerpt.repr(reply)}"

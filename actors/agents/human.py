@@ -14,7 +14,6 @@ from actors.runtime.threads import workers
 from actors.text import printable, show_tallies
 from protocol.answers import BallotForm
 from protocol.messages import Call
-from protocol.replies.reader import form_of
 
 _HINTS = {
     "choice": "Your vote",
@@ -102,6 +101,9 @@ def _briefing(call: Call) -> list[str]:
 
 
 def _understand(answer: str, call: Call) -> Any:
+    # pylint: disable-next=import-outside-toplevel
+    from protocol.replies.reader import form_of  # slow to load
+
     choice: Any = answer
     if call.options or call.ballot == "number":
         choice = form_of(call.ballot, call.scale, *call.options).whole(answer)

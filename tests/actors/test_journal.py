@@ -303,7 +303,7 @@ def test_an_unreadable_reply_is_kept_whole_for_a_better_reader(path, monkeypatch
 
     assert vote("!error")["history"][0]["missing"][0]["reply"] == reply
     assert reply in [ballot["reply"] for ballot in next(read_journal(path))["ballots"]]
-    monkeypatch.setattr("actors.agents.function.read_ballot", lambda *_: "B")
+    monkeypatch.setattr("protocol.replies.reader.read_ballot", lambda *_: "B")
     assert vote("B")["tallies"] == {"B": 3, "A": 1}
     assert len(next(read_journal(path))["ballots"]) == 4
 
