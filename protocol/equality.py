@@ -18,6 +18,7 @@ NUMBER = re.compile(
     r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:e[-+]?\d{1,4})?",
     re.IGNORECASE,
 )
+_BARE = re.compile(r"[A-Za-z0-9]+|-?[0-9]+\.[0-9]+")  # with nothing to take off
 _ZERO_PADDED = re.compile(r"[-+]?0\d")
 # Bounded, so that every fraction is cheap to reduce and fits in a float.
 _FRACTION = re.compile(r"([-+]?(?:0|[1-9]\d{0,99}))/([1-9]\d{0,99})")
@@ -92,10 +93,12 @@ def same_answer(answer: Choice) -> Decimal | Fraction | str:
 
     A number with a leading zero is a code, such as a postcode, and stays text.
     """
-    text = unwrapped(str(answer))
-    for spelling, replacement in _LATEX_SPELLINGS:
-        text = spelling.sub(replacement, text)
-    text = _SPACED_SYMBOL.sub(r"\1", unwrapped(text))
+    text = str(answer)
+    if not _BARE.fullmatch(text):
+        text = unwrapped(text)
+        for spelling, replacement in _LATEX_SPELLINGS:
+            text = spelling.sub(replacement, text)
+        text = _SPACED_SYMBOL.sub(r"\1", unwrapped(text))
     if NUMBER.fullmatch(text) and not _ZERO_PADDED.match(text):
         return Decimal(text.replace(",", ""))
     if fraction := _FRACTION.fullmatch(text):
@@ -134,6 +137,8 @@ def legible(text: str) -> str:
 
 def unwrapped(text: str) -> str:
     """Return ``text`` on one line, without the markup, quotes or full stop around it."""
+    if _BARE.fullmatch(text):
+        return text
     text = " ".join(legible(text).split())
     for _ in range(_MOST_WRAPPERS):
         wrapped = _WRAPPED.fullmatch(text)
