@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from actors.journal.store import Journal
@@ -42,9 +42,9 @@ class Runner:
     async def recount(self, forecast: Forecast | None = None) -> None:
         """Decide what the journal alone can. For a ``forecast``, leave it unchanged."""
         waiting = self._spool.waiting()
-        while stretch := list(islice(waiting, _STRETCH)):
+        for first in waiting:
             with self._journal.in_one_commit():
-                for question in stretch:
+                for question in chain([first], islice(waiting, _STRETCH - 1)):
                     self._recount(question, forecast)
             await asyncio.sleep(0)
 

@@ -3,11 +3,13 @@
 import pickle
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 
 from actors.digest import digest
 from consensus.judging.questions import Question
 from protocol.results import VoteResult
 
+_PAGE_BYTES = 1_000_000
 _PAGE = 256  # rows read at a time
 
 
@@ -52,13 +54,23 @@ class Spool:
     def waiting(self) -> Iterator[Question]:
         """Yield each waiting question once. Results may be put in meanwhile."""
         last = -1
-        while page := self._db.execute(
-            "SELECT position, question FROM questions LEFT JOIN results USING (position) "
-            "WHERE position > ? AND final IS NOT 1 ORDER BY position LIMIT ?",
-            (last, _PAGE),
-        ).fetchall():
+        while page := self._waiting_after(last):
             for last, question in page:
                 yield _load(question)
+
+    def _waiting_after(self, position: int) -> list[tuple[int, bytes]]:
+        """Return the next few, or fewer if they are long."""
+        page, size = [], 0
+        query = (
+            "SELECT position, question FROM questions LEFT JOIN results USING (position) "
+            "WHERE position > ? AND final IS NOT 1 ORDER BY position LIMIT ?"
+        )
+        with closing(self._db.execute(query, (position, _PAGE))) as rows:
+            for row in rows:
+                page.append(row)
+                if (size := size + len(row[1])) > _PAGE_BYTES:
+                    break
+        return page
 
     def put(self, question: Question, result: VoteResult, final: bool) -> None:
         """Keep a question's latest result."""

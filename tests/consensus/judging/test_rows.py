@@ -1,5 +1,6 @@
 """Rows in, and the same rows out with their verdicts."""
 
+import tracemalloc
 from pathlib import Path
 
 import pandas
@@ -229,3 +230,14 @@ def test_too_much_is_refused_before_any_call(
     write(q_csv="text\nab\n")
     status, _, err = command(*BATCH)
     assert status == 2 and message in err and not models.requests
+
+
+def test_long_rows_are_not_all_held_at_once(command):
+    seat = '[[agents]]\nid = "a"\nkind = "static"\nopinion = "yes"\n'
+    write(p_toml=YES_OR_NO + seat, q_csv="question\n" + ("x" * 100_000 + "\n") * 300)
+    tracemalloc.start()
+    try:
+        assert command(*BATCH)[0] == 0
+        assert tracemalloc.get_traced_memory()[1] < 30_000_000
+    finally:
+        tracemalloc.stop()
