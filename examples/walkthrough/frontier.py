@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from judges import generate
+from judges import generate  # pylint: disable=import-error  # it is beside this file
 
 PANEL = Path(__file__).resolve().with_name("record.toml")
 FOLDER = Path("walkthrough-output")
