@@ -148,12 +148,7 @@ class Coordinator:
         Agents see ``data`` as ``call.data``. ``weights`` hold for this vote alone.
         """
         call = self._call(options, question, vote_id, data)
-        outcome, scope = self.submit(call, self.seating(weights))
-        try:
-            return await outcome
-        except BaseException:
-            scope.cancel()
-            raise
+        return await self.hold(call, weights)
 
     def decide(
         self,
@@ -194,7 +189,7 @@ class Coordinator:
     ) -> EventStream:
         """Hold a vote and yield its events. Leaving the loop early cancels it."""
         call = self._call(options, question, vote_id, data)
-        return EventStream(partial(self.submit, call, self.seating(weights)))
+        return EventStream(partial(self._submit, call, self.seating(weights)))
 
     def start(
         self,
@@ -226,15 +221,16 @@ class Coordinator:
         with self._lock:
             return self._panel.seating(weights)
 
-    def submit(
-        self, call: StartVote, seating: Seating, **more: Any
-    ) -> tuple[asyncio.Future[VoteResult], Scope]:
-        """Send a checked call from the running loop. ``more`` are fields of ``Request``."""
-        loop = asyncio.get_running_loop()
-        outcome: asyncio.Future[VoteResult] = loop.create_future()
-        return outcome, self._send(
-            call, seating, loop, partial(_settle, outcome), **more
-        )
+    async def hold(
+        self, call: StartVote, weights: Weights = None, **more: Any
+    ) -> VoteResult:
+        """Hold the vote for a checked call. ``more`` are fields of ``Request``."""
+        outcome, scope = self._submit(call, self.seating(weights), **more)
+        try:
+            return await outcome
+        except BaseException:
+            scope.cancel()
+            raise
 
     def close(self) -> None:
         """Cancel open votes and stop the actors. Garbage collection does so too."""
@@ -291,6 +287,15 @@ class Coordinator:
                 )
                 self._actor.launch()
             return self._actor
+
+    def _submit(
+        self, call: StartVote, seating: Seating, **more: Any
+    ) -> tuple[asyncio.Future[VoteResult], Scope]:
+        loop = asyncio.get_running_loop()
+        outcome: asyncio.Future[VoteResult] = loop.create_future()
+        return outcome, self._send(
+            call, seating, loop, partial(_settle, outcome), **more
+        )
 
     def _send(
         self,

@@ -20,7 +20,7 @@ from consensus.cli.options import AsJson, Panel, Report, Weights
 from consensus.display.terminal import console, say, show_json, warn
 from consensus.files.disk import check_outputs
 from consensus.files.weight_file import check_swap
-from consensus.judging.panel import LoadedPanel, hold, load_panel
+from consensus.judging.panel import LoadedPanel, load_panel
 from consensus.judging.spending import Spending, show_cost, show_count
 from protocol import events
 from protocol.aggregators.choice import ThresholdAggregator
@@ -99,7 +99,7 @@ async def _resume(
         entry = journal.open_row(call, seating.setup, samples.next(call))
         VoteMachine(seating.rules, seating.roster, call, ledger=entry).start()
         begin(len(entry.reused))
-        result = await hold(coordinator, call, entry)
+        result = await coordinator.hold(call, entry=entry)
     reused = Spending()
     for stored in entry.reused.values():
         reused.add(stored.vote)

@@ -16,9 +16,7 @@ from consensus.files.panel_file import read_panel
 from consensus.files.weight_file import read_weights
 from protocol.aggregators.choice import MajorityAggregator
 from protocol.events import Observer
-from protocol.machine import Ledger
-from protocol.messages import Choice, StartVote
-from protocol.results import VoteResult
+from protocol.messages import Choice
 from protocol.rules import Rules
 
 PanelSource = Coordinator | AnyPath
@@ -58,23 +56,6 @@ class LoadedPanel:
         if self.observer:
             coordinator.subscribe(self.observer)
         return coordinator
-
-
-async def hold(
-    coordinator: Coordinator,
-    call: StartVote,
-    ledger: Ledger | None,
-    patient: bool = False,
-) -> VoteResult:
-    """Hold a vote whose answers are kept in ``ledger``."""
-    outcome, scope = coordinator.submit(
-        call, coordinator.seating(), entry=ledger, patient=patient
-    )
-    try:
-        return await outcome
-    except BaseException:
-        scope.cancel()
-        raise
 
 
 def load_panel(

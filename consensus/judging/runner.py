@@ -11,7 +11,7 @@ from actors.panel import Seating
 from consensus.judging.answers import Answers, BatchSetup, SwappedAnswers
 from consensus.judging.forecast import Forecast
 from consensus.judging.gate import Gate
-from consensus.judging.panel import LoadedPanel, hold
+from consensus.judging.panel import LoadedPanel
 from consensus.judging.questions import Question
 from consensus.judging.seat import Seat
 from consensus.judging.spending import Spending
@@ -68,7 +68,8 @@ class Runner:
             while not gate.stop and (question := next(waiting, None)):
                 name = question.given.call.vote_id
                 answers = rows[name] = self._answers(question, preview=False)
-                result = await hold(coordinator, question.given.call, answers, patient)
+                call = question.given.call
+                result = await coordinator.hold(call, entry=answers, patient=patient)
                 del rows[name]
                 is_settled = not patient and not gate.stop
                 self._put(question, result, is_settled or not result["provisional"])
