@@ -29,7 +29,7 @@ from consensus import (
     VoteWorkflowBuilder,
 )
 from protocol.rules import Rules
-from tests.kit import Scripted, python
+from tests.kit import ROOT, Scripted, python
 
 IMPORTS = """
 import collections, dataclasses, enum, functools, os, pathlib, re, string, threading
@@ -338,6 +338,7 @@ def test_other_processes_seeds_and_folders_agree(tmp_path, monkeypatch):
         f"for n in range({len(sources)}): print(signature_of(seat(__import__(f'm{{n}}').judge)))"
     )
     outputs = []
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
     for seed, folder in enumerate([first, shutil.copytree(first, tmp_path / "moved")]):
         monkeypatch.setenv("PYTHONHASHSEED", str(seed))
         outputs.append(python("-c", script, cwd=folder).stdout.split())
