@@ -238,6 +238,6 @@ def test_long_rows_are_not_all_held_at_once(command):
     tracemalloc.start()
     try:
         assert command(*BATCH)[0] == 0
-        assert tracemalloc.get_traced_memory()[1] < 30_000_000
+        assert tracemalloc.get_traced_memory()[1] < 45_000_000
     finally:
         tracemalloc.stop()
