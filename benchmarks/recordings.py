@@ -16,7 +16,7 @@ from statistics import mean
 from benchmarks.timing import table, timed
 from consensus import calibrate, evaluate
 from consensus.learning.recording import BLANK, read_recording
-from simulation.intervals import share_interval
+from protocol.intervals import share_interval
 
 BUDGETS = {"gsm8k": 1.8, "crux": 18.75, "mmlu_pro": 2.5}
 TARGETS = {"mmlu_pro": 0.85, "crux": 0.97, "crowd_web": 0.97, "llmbar": 0.85}

@@ -11,9 +11,10 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from simulation.rules_table import RULE_KEYS
+from protocol.mistakes import suggest, within
+from protocol.rules_table import RULE_KEYS
+from protocol.schema import Strict, check_placed, validate
 from simulation.scenario import Scenario
-from simulation.schema import Strict, check_placed, suggest, validate, within
 
 MAX_RUNS = 100_000_000
 MAX_CELLS = 100_000

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from actors.failures import describe
+from protocol.intervals import share_interval
 from simulation.grid import Plan
-from simulation.intervals import Sample, share_interval
 from simulation.run import Run
+from simulation.sample import Sample
 
 Row = dict[str, Any]
 Cell = dict[str, Any]  # its parameters, its runs, and each measure's mean and interval

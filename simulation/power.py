@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from protocol.arithmetic import Weight, check_share, check_weight, check_weights, exact
+from protocol.intervals import Z
 from protocol.roster import Roster
-from simulation.intervals import Z
 
 MAX_MEMBERS = 10_000
 _MAX_LISTED = 16  # members whose coalitions can simply be listed

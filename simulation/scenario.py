@@ -20,8 +20,8 @@ from protocol.events import Observer
 from protocol.machine import VoteMachine, start_vote
 from protocol.messages import LIST_BALLOTS, StartVote
 from protocol.rules import Rules
+from protocol.rules_table import RulesTable
 from simulation.network import Faults, Network
-from simulation.rules_table import RulesTable
 from simulation.run import Run
 from simulation.virtual_vote import VirtualVote
 

@@ -9,8 +9,8 @@ from functools import partial
 from itertools import chain
 
 from simulation.grid import Plan
-from simulation.intervals import Sample
 from simulation.measures import Cell, Chunk, Row, run_chunk, summarise
+from simulation.sample import Sample
 from simulation.workers import in_order
 
 _SEATS_PER_CHUNK = 10_000  # about a tenth of a second's work

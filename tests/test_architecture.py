@@ -67,5 +67,9 @@ def test_a_users_own_simulation_module_hides_only_the_laboratory(tmp_path):
         "import consensus\n"
         "print(consensus.Coordinator([consensus.StaticAgent('a', 1, 'A')]).decide()['winner'])\n"
     )
-    done = python("-c", "import simulation, consensus; consensus.power", cwd=tmp_path)
-    assert done.stdout == "A\n" and "rename yours" in done.stderr
+    script = (
+        "import simulation; from consensus import batch, calibrate, evaluate\n"
+        "print('loaded'); from consensus import power"
+    )
+    done = python("-c", script, cwd=tmp_path)
+    assert done.stdout == "A\nloaded\n" and "rename yours" in done.stderr

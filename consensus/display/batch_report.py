@@ -12,7 +12,7 @@ from consensus.judging.report_figures import ReportFigures
 from consensus.judging.spending import Spending, show_cost
 from consensus.judging.summary import Summary
 from consensus.judging.verdicts import Verdict, words_in
-from simulation.intervals import mean_interval, share_interval
+from protocol.intervals import mean_interval, share_interval
 
 _MOST_BARS = 12
 _LONGEST_TEXT = 5000  # characters of a question or a reason

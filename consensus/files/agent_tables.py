@@ -17,8 +17,9 @@ from actors.agents.rules import (
 from consensus.files.user_code import load_named
 from protocol.arithmetic import check_weight
 from protocol.messages import Choice
+from protocol.mistakes import suggest, within
 from protocol.roster import check_agent_id
-from simulation.schema import Strict, suggest, validate, within
+from protocol.schema import Strict, validate
 
 # Two kinds need an extra, so they are loaded only by a file that has them.
 # pylint: disable=import-outside-toplevel

@@ -8,9 +8,10 @@ from consensus.files.agent_tables import AgentTable, read_agent_table
 from consensus.files.toml import read_toml
 from protocol.answers import check_options
 from protocol.messages import Choice
+from protocol.mistakes import within
 from protocol.rules import Rules
-from simulation.rules_table import RULE_KEYS, RulesTable
-from simulation.schema import Strict, check_placed, validate, within
+from protocol.rules_table import RULE_KEYS, RulesTable
+from protocol.schema import Strict, check_placed, validate
 
 MAX_AGENTS = 500_000
 

@@ -14,9 +14,9 @@ from consensus.files.tables.json_lines import JsonLinesWriter
 from consensus.files.toml import read_toml
 from consensus.files.user_code import load_named
 from protocol.arithmetic import check_count
+from protocol.mistakes import within
 from simulation.grid import Plan, check_plan
 from simulation.measures import Cell, Row
-from simulation.schema import within
 from simulation.sweep import run_plan
 
 

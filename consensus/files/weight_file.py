@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from consensus.files.disk import reading, replacing
 from protocol.calibration.loading import Calibration
-from simulation.schema import within
+from protocol.mistakes import within
 
 FORMAT = 2
 MAX_MEGABYTES = 500

@@ -25,7 +25,7 @@ from consensus.learning.layout import SAY_WHICH, Long, Wide, parse_columns
 from consensus.learning.truth import MISSING, Truth, TruthSource, read_truth
 from consensus.learning.vote_cells import Ints, VoteCells, VotesSource, read_cells
 from protocol.equality import Normalize, exact_answer, same_answer, to_number
-from simulation.schema import within
+from protocol.mistakes import within
 
 __all__ = [
     "BLANK",

@@ -18,7 +18,7 @@ from consensus.learning.layout import (
     with_index,
 )
 from protocol.equality import Normalize, same_answer
-from simulation.schema import within
+from protocol.mistakes import within
 
 OneTruth = TableSource | Mapping[Any, Any]
 TruthSource = OneTruth | Sequence[OneTruth]

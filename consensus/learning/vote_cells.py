@@ -16,7 +16,7 @@ from consensus.files.tables.frames import is_frame
 from consensus.files.tables.table import BLOCK_ROWS
 from consensus.learning import layout
 from consensus.learning.layout import Columns, Long, Wide, find_layout, with_index
-from simulation.schema import suggest
+from protocol.mistakes import suggest
 
 Ints = NDArray[np.intp]
 VotesSource = TableSource | Iterable[Sequence[Any]]

@@ -6,7 +6,7 @@ import numpy as np
 
 from consensus.learning.labels.trial import Contender, Trial
 from consensus.learning.recording import Floats
-from simulation.intervals import share_interval
+from protocol.intervals import share_interval
 
 
 def summarise(trial: Trial, voters: list[str], costs: Floats) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from consensus.learning.labels.pairs import err_together
 from consensus.learning.labels.sheet import Sheet
 from consensus.learning.recording import Floats, Recording
 from consensus.learning.replay import Replay
-from simulation.intervals import Z, share_interval
+from protocol.intervals import Z, share_interval
 
 _LEADS = (0, 0.1, 0.25, 0.5, 0.75, 1)
 _CONFIDENCES = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1)

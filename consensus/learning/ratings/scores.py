@@ -8,7 +8,7 @@ from consensus.learning.folds import Mask
 from consensus.learning.ratings.judges import Ratings
 from consensus.learning.recording import Floats, Recording
 from consensus.learning.replay import Replay
-from simulation.intervals import mean_interval
+from protocol.intervals import mean_interval
 
 
 def rmse(guess: Floats, truth: Floats) -> float:

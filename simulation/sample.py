@@ -1,28 +1,12 @@
-"""Means and their confidence intervals, all at 95%."""
+"""One measure over many runs: its mean, and the 95% interval of that."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-Z = 1.959964
+from protocol.intervals import Z
+
 _LARGE = 1000  # from this size on, Student's t is within 0.13% of Z
-
-
-def share_interval(hits: float, trials: int) -> tuple[float, float]:
-    """Return Wilson's interval for a share."""
-    centre = (hits + Z * Z / 2) / (trials + Z * Z)
-    reach = (
-        Z * math.sqrt(hits * (trials - hits) / trials + Z * Z / 4) / (trials + Z * Z)
-    )
-    # At the ends, rounding alone could leave the share itself outside.
-    return centre - reach if hits else 0.0, centre + reach if hits < trials else 1.0
-
-
-def mean_interval(total: float, squares: float, size: int) -> tuple[float, float]:
-    """Return the normal interval for a mean, from the values' sum and sum of squares."""
-    mean = total / size
-    reach = Z * math.sqrt(max(squares - total * mean, 0) / max(size - 1, 1) / size)
-    return mean - reach, mean + reach
 
 
 class Sample(NamedTuple):
@@ -54,12 +38,11 @@ class Sample(NamedTuple):
         if not (self.size and other.size):
             return self if self.size else other
         size, gap = self.size + other.size, self.mean - other.mean
+        between = gap * gap * self.size * other.size / size
         return Sample(
             size=size,
             total=self.total + other.total,
-            spread=self.spread
-            + other.spread
-            + gap * gap * self.size * other.size / size,
+            spread=self.spread + other.spread + between,
             is_binary=self.is_binary and other.is_binary,
         )
 

@@ -7,8 +7,8 @@ import pytest
 
 from consensus import Rules
 from protocol.equality import exact_answer
-from simulation.rules_table import RULE_KEYS, RulesTable
-from simulation.schema import validate
+from protocol.rules_table import RULE_KEYS, RulesTable
+from protocol.schema import validate
 
 
 def rules_of(**table):

@@ -1,11 +1,10 @@
 """Checking a table of settings against a model, with one line for each mistake."""
 
-import difflib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+
+from protocol.mistakes import suggest
 
 
 class Strict(BaseModel):
@@ -47,18 +46,3 @@ def check_placed(strays: set[str], table: str) -> None:
     """Refuse keys that belong in another table."""
     if strays:
         raise ValueError(f"{min(strays)}: put it under a [{table}] line")
-
-
-def suggest(word: str, known: list[str]) -> str:
-    """Return the likely fix for a word that is not among the ``known``."""
-    close = difflib.get_close_matches(word.lower(), known, n=1)
-    return f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}"
-
-
-@contextmanager
-def within(place: object) -> Iterator[None]:
-    """Put ``place`` before the message of a mistake found inside it."""
-    try:
-        yield
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"{place}: {error}") from None

@@ -13,9 +13,10 @@ from typing import Any
 from pydantic import ConfigDict
 
 from protocol.aggregators import AGGREGATORS
+from protocol.mistakes import suggest
 from protocol.policy import Collect
 from protocol.rules import Rules
-from simulation.schema import Strict, suggest
+from protocol.schema import Strict
 
 MAX_ROUNDS = 1000
 RULE_KEYS = frozenset(f.name for f in fields(Rules)) - {"calibration"} | {"tolerance"}
