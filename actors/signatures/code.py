@@ -3,66 +3,135 @@
 import ast
 import dis
 import inspect
+import linecache
 import textwrap
 import tokenize
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import count
 from types import CodeType
 from typing import NamedTuple
 
+Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+Import = tuple[
+    str, tuple[str, ...], int
+]  # the module, the names taken from it, the dots
+
 
 class Reading(NamedTuple):
-    """What some code says and uses, with the functions that are defined inside it."""
+    """What some code says and uses, with the functions that are defined inside it.
+
+    The lists are sorted, since each version of Python compiles them in its own order.
+    """
 
     text: str
     names: list[str]  # of globals and attributes
     global_names: list[str]
-    imports: list[tuple[str, tuple[str, ...] | None, int]]  # module, names, dots
+    imports: list[Import]
 
 
 @lru_cache(maxsize=4096)
 def read(code: CodeType) -> Reading:
-    """Read the compiled form: all code has one, and it is what runs if a file is edited."""
-    own, inner = steps(code), [read(c) for c in code.co_consts if inspect.iscode(c)]
-    offsets = [step.offset for step in own]
-    program = [
-        (s.opname, bisect_left(offsets, s.argval) if s.opcode in dis.hasjrel else s.arg)
-        for s in own
-    ]
-    constants = [
-        sorted(map(ascii, each)) if isinstance(each, frozenset) else each
-        for each in code.co_consts
-        if not inspect.iscode(each)
-    ]
-    reading = Reading(
-        text=ascii(
-            (
-                program,
-                constants,
-                code.co_names,
-                code.co_varnames,
-                [i.text for i in inner],
-            )
-        ),
-        names=list(code.co_names),
-        global_names=[step.argval for step in own if step.opname == "LOAD_GLOBAL"],
-        imports=[
-            (step.argval, names.argval, dots.argval)
-            for dots, names, step in zip(own, own[1:], own[2:])
+    """Read a function's code, whatever its comments and layout."""
+    names: set[str] = set()
+    global_names: set[str] = set()
+    imports: set[Import] = set()
+    for each in _with_inner(code):
+        own = steps(each)
+        names.update(each.co_names)
+        global_names.update(s.argval for s in own if s.opname == "LOAD_GLOBAL")
+        imports.update(
+            (step.argval, taken.argval or (), dots.argval)
+            for dots, taken, step in zip(own, own[1:], own[2:])
             if step.opname == "IMPORT_NAME"
-        ],
-    )
-    for each in inner:
-        reading.names.extend(each.names)
-        reading.global_names.extend(each.global_names)
-        reading.imports.extend(each.imports)
-    return reading
+        )
+    text = _as_written(code) or _as_compiled(code)
+    return Reading(text, sorted(names), sorted(global_names), sorted(imports))
 
 
 def steps(code: CodeType) -> list[dis.Instruction]:
     """Return the instructions, less those that depend on where the lines break."""
     padding = ("NOP", "EXTENDED_ARG")
     return [step for step in dis.get_instructions(code) if step.opname not in padding]
+
+
+def _with_inner(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield from _with_inner(inner)
+
+
+def _as_compiled(code: CodeType) -> str:
+    """Spell out the instructions. All code has them, but they change with Python."""
+    own = steps(code)
+    offsets = [step.offset for step in own]
+    program = [
+        (s.opname, bisect_left(offsets, s.argval) if s.opcode in dis.hasjrel else s.arg)
+        for s in own
+    ]
+    constants = list(map(_constant, code.co_consts))
+    return ascii((program, constants, code.co_names, code.co_varnames))
+
+
+def _constant(value: object) -> object:
+    if inspect.iscode(value):
+        return _as_compiled(value)
+    return sorted(map(ascii, value)) if isinstance(value, frozenset) else value
+
+
+def _as_written(code: CodeType) -> str:
+    """Spell out the source, if its file still has what this code was compiled from."""
+    running = _as_compiled(code)
+    for twin, function in _functions_in(source_of(code.co_filename)):
+        if twin.co_qualname == code.co_qualname and _as_compiled(twin) == running:
+            is_async = isinstance(function, ast.AsyncFunctionDef)
+            return ascii(
+                (is_async, tuple(inspect.getargs(code)), tree_of(function.body))
+            )
+    return ""
+
+
+@lru_cache(maxsize=32)
+def _functions_in(source: str) -> list[tuple[CodeType, Function]]:
+    """Return each function of a module, as it compiles and as it is written."""
+    by_line: dict[int, Function] = {}
+    spare_lines = count(source.count("\n") + 2)
+    try:
+        tree = ast.parse(source)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Lambda):  # several may share a line
+                node.lineno = node.end_lineno = next(spare_lines)
+                node.col_offset = node.end_col_offset = 0
+                by_line[node.lineno] = node
+            elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+                by_line[min(n.lineno for n in (node, *node.decorator_list))] = node
+        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT  # as in a notebook
+        codes = _with_inner(compile(tree, "", "exec", flags, dont_inherit=True))
+    except SyntaxError:  # it is being edited
+        return []
+    return [
+        (c, by_line[c.co_firstlineno]) for c in codes if c.co_firstlineno in by_line
+    ]
+
+
+def tree_of(node: object) -> object:
+    """Do as ``ast.dump`` does, in a form that is the same in each version of Python."""
+    if isinstance(node, list):
+        return list(map(tree_of, node))
+    if not isinstance(node, ast.AST):
+        return node
+    fields = dict(ast.iter_fields(node))
+    if isinstance(node, ast.JoinedStr):  # which Python 3.12.1 pads with empty text
+        fields["values"] = [v for v in node.values if getattr(v, "value", None) != ""]
+    filled = {k: tree_of(v) for k, v in fields.items() if v not in (None, [])}
+    return type(node).__name__, filled
+
+
+def source_of(file: str) -> str:
+    """Return the present text of a file or a notebook's cell, or "" if there is none."""
+    linecache.checkcache(file)
+    return "".join(linecache.getlines(file))
 
 
 def parse(code: CodeType) -> list[ast.AST]:

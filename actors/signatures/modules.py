@@ -3,7 +3,6 @@
 import ast
 import contextlib
 import importlib.util
-import linecache
 import os
 import sys
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from actors.signatures.code import Reading
+from actors.signatures.code import Reading, source_of
 
 Namespace = dict[str, Any]
 
@@ -53,21 +52,14 @@ def imported(reading: Reading, namespace: Namespace, home: str) -> Iterator[Modu
             spec = None if dots else importlib.util.find_spec(top)
             file = spec.origin if spec and spec.has_location else None
             if dots or _is_users(top, file, home):
-                yield __import__(name, namespace, None, names or (), dots)
-
-
-def source_of(namespace: Namespace) -> str:
-    """Return the text of a module, or "" if it has no file."""
-    file = namespace.get("__file__") or ""
-    linecache.checkcache(file)
-    return "".join(linecache.getlines(file))
+                yield __import__(name, namespace, None, names, dots)
 
 
 def assignments(
     namespace: Namespace, name: str
 ) -> Iterator[tuple[ast.expr, Namespace]]:
     """Yield what is assigned to a global, in its module or the one it is imported from."""
-    for node in _statements(source_of(namespace)):
+    for node in _statements(source_of(namespace.get("__file__") or "")):
         match node:
             case ast.Assign([ast.Name(target)], value) | ast.AnnAssign(
                 ast.Name(target), _, value

@@ -48,12 +48,26 @@ def class_body(kind: type) -> dict[str, Any]:
     body = {
         name: value
         for name, value in sorted(vars(kind).items())
-        if is_a(value, FunctionType) or not re.fullmatch("_.*_|_abc_impl", name)
+        if _is_written(value) or not re.fullmatch("_.*_|_abc_impl", name)
     }
-    # A model may be the schema of a reply, and then these are a part of the prompt.
-    body["__fields__"] = repr(vars(kind).get("__pydantic_fields__"))
-    body["__doc__"] = None if dataclasses.is_dataclass(kind) else kind.__doc__
+    # A record may be the schema of a reply, and then these are a part of the prompt.
+    if dataclasses.is_dataclass(kind):
+        fields = dataclasses.fields(kind)
+        body["__fields__"] = [(f.name, f.default, f.default_factory) for f in fields]
+    else:
+        body["__fields__"] = repr(vars(kind).get("__pydantic_fields__"))
+        body["__doc__"] = inspect.cleandoc(kind.__doc__ or "")
     return body
+
+
+def _is_written(value: object) -> bool:
+    """Say whether this is a function, and none that Python makes for a record or an enum."""
+    if not isinstance(value, FunctionType):
+        return False
+    code = getattr(inspect.unwrap(value), "__code__", value.__code__)
+    maker = (value.__module__ or "").partition("_")[0]
+    is_made = maker in ("collections", "dataclasses", "enum", "namedtuple", "typing")
+    return not (is_made or code.co_qualname.startswith("__create_fn__"))
 
 
 def variables(function: FunctionType) -> dict[str, Any]:

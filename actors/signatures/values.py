@@ -26,13 +26,12 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from actors.digest import digest
-from actors.signatures.code import read
+from actors.signatures.code import read, source_of, tree_of
 from actors.signatures.modules import (
     Namespace,
     assignments,
     imported,
     is_users,
-    source_of,
 )
 from actors.signatures.objects import arguments, class_body, is_a, settings, variables
 from actors.signatures.state import answering, find_state
@@ -208,13 +207,14 @@ class Describer:
         """Describe only what is named of a module, so that an edit beside it is no change."""
         if not (is_a(module, ModuleType) and is_users(module, self._home)):
             return []
+        namespace = vars(module)
         return [
             (
-                self._global(vars(module), name),
-                self._used_of(vars(module)[name], names[at + 1 :]),
+                self._global(namespace, name),
+                self._used_of(namespace[name], [n for n in names if n != name]),
             )
-            for at, name in enumerate(names)
-            if name in vars(module)
+            for name in names
+            if name in namespace
         ]
 
     def _global(self, namespace: Namespace, name: str) -> str:
@@ -229,8 +229,9 @@ class Describer:
         if not self._is_setup(name, value):
             return self._source(namespace, name)
         if is_a(value, (str, PurePath)) and os.path.isabs(str(value)):
-            if "__file__" in source_of(namespace):  # so it may move with its folder
-                return os.path.relpath(str(value), namespace["__file__"])
+            file = namespace.get("__file__") or ""
+            if "__file__" in source_of(file):  # so it may move with its folder
+                return os.path.relpath(str(value), file)
         is_open = is_a(value, (*PLAIN, *_PRINTABLE, *_CONTAINERS, *_CODE))
         is_open = is_open or is_users(type(value), self._home)
         return self.value(value, name), is_open or self._source(namespace, name)
@@ -239,7 +240,6 @@ class Describer:
         described: list[object] = []
         for value, where in assignments(namespace, name):
             used = (node.id for node in ast.walk(value) if isinstance(node, ast.Name))
-            described += ast.unparse(value), [
-                self._global(where, each) for each in used
-            ]
+            described.append(tree_of(value))
+            described += (self._global(where, each) for each in used)
         return described

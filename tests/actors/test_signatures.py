@@ -8,17 +8,20 @@ import itertools
 import shutil
 import sys
 import textwrap
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from actors.agents.function import FunctionAgent
+from actors.digest import digest
 from actors.signatures import (
     derived_signature,
     describe_rules,
     signature_of,
     signatures_of,
 )
+from actors.signatures.code import read
 from consensus import (
     Agent,
     Coordinator,
@@ -33,7 +36,7 @@ from tests.kit import ROOT, Scripted, python
 
 IMPORTS = """
 import collections, dataclasses, enum, functools, os, pathlib, re, string, threading
-import configparser, numpy, time
+import configparser, numpy, time, typing
 from consensus import Agent, Ballot, StaticAgent
 """
 
@@ -242,6 +245,22 @@ PROGRAMS = {
         judge = Mine()
     """,
     "ballot": "judge = StaticAgent('a', 1, Ballot('A', reason='EDIT'))",
+    "prompt in a docstring": """
+        import json
+        class Verdict(typing.NamedTuple):
+            vote: str
+        @dataclasses.dataclass
+        class Style:
+            words: list = dataclasses.field(default_factory=lambda: ['EDIT'])
+        class Mine(StaticAgent):
+            '''Judge
+            fairly.'''
+            async def respond(self, call):
+                text = f"{self.__doc__!r:>{len(call.options)}} {[o for o in Style().words]}"
+                await super().respond(call)
+                return Verdict(json.dumps({k: str(text) for k in sorted(call.options)}))
+        judge = Mine('a', 1, 'A')
+    """,
     "method of a text": "judge = 'EDIT {}'.format",
     "mapping": """
         CONFIG = configparser.ConfigParser()
@@ -542,3 +561,28 @@ def test_an_agent_in_a_model_is_known_by_its_settings_and_not_by_the_others():
     assert signature_of(town.citizens[0]) == before
     town.tax = 2
     assert signature_of(town.citizens[0]) != before
+
+
+def test_every_python_and_every_release_derives_the_same_signatures(sign):
+    """If this fails, an upgrade makes users buy their answers again."""
+    assert digest([sign(program(name)) for name in PROGRAMS]) == "b0d860fe647604b7"
+
+
+def test_lambdas_on_one_line_differ(sign):
+    both = "judges = [lambda q: 'A', lambda q: 'B']\njudge = judges[{}]"
+    alone = sign("judge = lambda q: 'B'")
+    assert sign(both.format(0)) != sign(both.format(1)) == alone
+
+
+def test_it_is_the_running_code_that_counts_and_not_its_edited_file(load, sign):
+    def sign_after(edit):
+        def then(agent):
+            read.cache_clear()
+            Path(inspect.getfile(agent.function)).write_text(edit, "utf-8")
+            return signature_of(agent)
+
+        return load(old, then)
+
+    old, new = (f"def judge(q): return {vote!r}" for vote in "AB")
+    assert sign_after(f"# Moved down.\n{old}") == sign(old)
+    assert sign_after(new) != sign(new)
