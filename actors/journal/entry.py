@@ -13,10 +13,10 @@ from actors.asking import priced
 from actors.digest import digest
 from actors.failures import NoVote
 from actors.journal import format1
-from actors.journal.file import JournalFile
 from actors.journal.items import Items
 from actors.journal.schema import FORMAT, dump_ballot
 from actors.journal.setup import Setup
+from actors.journal.signing import Signing
 from protocol.aggregators.base import is_written_for
 from protocol.machine import Ledger, VoteMachine
 from protocol.messages import MAY_PASS, Call, StartVote, Vote
@@ -45,15 +45,15 @@ class Entry:
 
     def __init__(
         self,
-        file: JournalFile,
         setup: Setup,
+        signing: Signing,
         call: StartVote,
         items: Items,
         stored: Sequence[Stored],
         finish: Callable[[VoteResult], VoteResult],
     ) -> None:
-        self._file, self._setup, self._items, self.finish = file, setup, items, finish
-        self._signatures = setup.signatures()
+        self._setup, self._items, self.finish = setup, items, finish
+        self._signing, self._signatures = signing, signing.by_id
         self.result: VoteResult | None = None
         self.reused: dict[tuple[int, str], Stored] = {}
         self._kept: dict[tuple[int, str, str], Stored] = {}
@@ -102,8 +102,8 @@ class Entry:
         is_remote = self._setup.agents[name].served_signature is not None
         if is_remote and vote.signature not in ("", signature):  # its host has changed
             signature = vote.signature
-            self._setup.note_served(self._file, name, signature)
-        self._file.execute(
+            self._signing.note_served(name, signature)
+        self._signing.file.execute(
             "INSERT INTO ballots (item, cast_at, format, signature, shown, ballot) "
             "VALUES (?, ?, ?, ?, ?, ?)",
             items.row if name in self._setup.see_data else items.question,

@@ -6,15 +6,14 @@ from typing import Any
 
 from actors.agents.base import Agent
 from actors.asking import sees
-from actors.journal.file import JournalFile
-from actors.signatures import describe_code, describe_rules, signatures_of
+from actors.signatures import describe_code, describe_rules
 from protocol.arithmetic import exact
 from protocol.roster import Roster
 from protocol.rules import Rules
 
 
 class Setup:
-    """The roster, the rules, and for each agent its signature and what it sees."""
+    """The roster, the rules, and what each agent sees."""
 
     def __init__(
         self, rules: Rules, roster: Roster, agents: Mapping[str, Agent]
@@ -26,28 +25,6 @@ class Setup:
         self.see_data = {name for name, a in agents.items() if sees(a, "sees_data")}
         self.see_last_round = {
             name for name, a in agents.items() if sees(a, "sees_last_round")
-        }
-        self._derived: dict[str, str] = {}
-
-    def sign(self, file: JournalFile) -> None:
-        """Derive the signatures, once: an agent's attributes may be state too."""
-        if not self._derived:
-            last = dict(file.execute("SELECT agent_id, signature FROM served"))
-            self._derived = signatures_of(self.agents.values(), last)
-            for name, signature in self._derived.items():
-                if self.agents[name].served_signature and signature != last.get(name):
-                    self.note_served(file, name, signature)
-
-    def note_served(self, file: JournalFile, agent_id: str, signature: str) -> None:
-        """Take note of who a remote agent now is."""
-        self._derived[agent_id] = signature
-        file.execute("REPLACE INTO served VALUES (?, ?)", agent_id, signature)
-
-    def signatures(self) -> dict[str, str]:
-        """Return each agent's signature. One that it gives itself is read afresh."""
-        agents = self.agents
-        return {
-            name: agents[name].signature or own for name, own in self._derived.items()
         }
 
 

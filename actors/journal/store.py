@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from actors.journal.file import JournalFile
 from actors.journal.items import Items
 from actors.journal.schema import dump_result, load_ballot, load_result
 from actors.journal.setup import Setup, differences
+from actors.journal.signing import Signing
 from protocol.messages import StartVote
 from protocol.results import VoteResult
 
@@ -42,6 +43,7 @@ class Journal:
             "SELECT agent_id, old_signature, signature FROM heirs"
         )
         self._heirs = {(name, old): new for name, old, new in heirs}
+        self._signing: Signing | None = None
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         return Journal, (self.path,)
@@ -62,9 +64,16 @@ class Journal:
                 raise
             self._file.execute("COMMIT")
 
+    def signing(self, setup: Setup) -> Signing:
+        """Return the signatures of a setup's agents, which are derived on first use."""
+        if not self._signing or self._signing.agents is not setup.agents:
+            self._signing = Signing(self._file, setup.agents)
+        return self._signing
+
     def open_vote(self, call: StartVote, setup: Setup) -> Entry:
         """Find or start the one vote that an id names. Refuse another setup under it."""
-        setup.sign(self._file)
+        signing = self.signing(setup)
+        signing.refresh()
         request = _request(call, **({"data": call.data} if call.data else {}))
         if not (found := self._file.execute(_FIND_VOTE, call.vote_id)):
             # Another process may get there first; then its row is the one to compare with.
@@ -77,13 +86,13 @@ class Journal:
             new = json.loads(request) | json.loads(setup.described)
             self._refuse(call, differences(old, new))
         items, result = Items(item, row_item), text and load_result(text)
-        stored = self._ballots(call, items, setup)
-        self._refuse(call, _changed_agents(stored, setup))
+        stored = self._ballots(call, items, signing)
+        self._refuse(call, _changed_agents(stored, signing.by_id))
         if result and result["reason"] == "no_quorum":
             # Or the id would be dead for good. In a batch, the user can edit the row.
             stored = [ballot for ballot in stored if ballot.vote.cause != "invalid"]
         finish = partial(self._finish_vote, key)
-        entry = Entry(self._file, setup, call, items, stored, finish)
+        entry = Entry(setup, signing, call, items, stored, finish)
         entry.result = result if final else None
         return entry
 
@@ -95,12 +104,12 @@ class Journal:
         A ``preview`` is for counting what is stored. It is in the audit trail only if it
         is finished.
         """
-        setup.sign(self._file)
-        stored = self._ballots(call, items, setup)
+        signing = self.signing(setup)
+        stored = self._ballots(call, items, signing)
         if not preview:
             self._add_vote(call, items, _request(call), setup)
         finish = partial(self._finish_row, call, items, setup)
-        return Entry(self._file, setup, call, items, stored, finish)
+        return Entry(setup, signing, call, items, stored, finish)
 
     def _add_vote(
         self, call: StartVote, items: Items, request: str, setup: Setup
@@ -110,7 +119,7 @@ class Journal:
             _ADD_VOTE, call.vote_id, *items, now, request, setup.described
         )
 
-    def _ballots(self, call: StartVote, items: Items, setup: Setup) -> list[Stored]:
+    def _ballots(self, call: StartVote, items: Items, signing: Signing) -> list[Stored]:
         rows = self._file.execute(
             "SELECT id, format, signature, shown, ballot FROM ballots "
             "WHERE item IN (?, ?) ORDER BY id",
@@ -120,17 +129,17 @@ class Journal:
         for number, version, signature, shown, ballot in rows:
             vote = load_ballot(ballot, call.vote_id)
             if version == 1:
-                signature = self._heir(vote.agent_id, signature, setup)
+                signature = self._heir(vote.agent_id, signature, signing)
             stored.append(Stored(number, version, signature, shown, vote))
         return stored
 
-    def _heir(self, agent_id: str, old_signature: str, setup: Setup) -> str:
+    def _heir(self, agent_id: str, old_signature: str, signing: Signing) -> str:
         """Return today's signature for one of format 1: that of the first agent to fit it."""
-        key, agent = (agent_id, old_signature), setup.agents.get(agent_id)
+        key, agent = (agent_id, old_signature), signing.agents.get(agent_id)
         if key not in self._heirs:
             if not (agent and format1.could_have_signed(agent, old_signature)):
                 return ""
-            self._heirs[key] = signature = setup.signatures()[agent_id]
+            self._heirs[key] = signature = signing.by_id[agent_id]
             self._file.execute(
                 "INSERT OR IGNORE INTO heirs VALUES (?, ?, ?)", *key, signature
             )
@@ -170,8 +179,9 @@ def _request(call: StartVote, **more: Any) -> str:
     return json.dumps(request, sort_keys=bool(more))
 
 
-def _changed_agents(stored: Sequence[Stored], setup: Setup) -> list[str]:
-    signatures = setup.signatures() if stored else {}
+def _changed_agents(
+    stored: Sequence[Stored], signatures: Mapping[str, str]
+) -> list[str]:
     changed = {
         ballot.vote.agent_id
         for ballot in stored

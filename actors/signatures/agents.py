@@ -1,6 +1,6 @@
 """An agent's signature: all that shapes its answers, and nothing of its seat or state."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import partial
 from types import FunctionType, SimpleNamespace
 from typing import Any
@@ -10,8 +10,9 @@ from actors.agents.base import Agent
 from actors.digest import digest
 from actors.signatures.layout import SEAT, Layout, layout_of
 from actors.signatures.objects import attributes, is_a
-from actors.signatures.rules import describe_rules
-from actors.signatures.values import PLAIN, Describer
+from actors.signatures.rules import describe_code, describe_rules
+from actors.signatures.values import Describer
+from actors.signatures.watch import PLAIN, Watch
 from protocol.arithmetic import exact
 
 _beginnings: dict[int, str] = {}  # by the id of each living agent that has one
@@ -27,11 +28,11 @@ def signature_of(agent: Agent, last: str = "") -> str:
 
 
 def signatures_of(
-    agents: Iterable[Agent], last: Mapping[str, str] | None = None
+    agents: Iterable[Agent], watch: Watch | None = None
 ) -> dict[str, str]:
-    """Return each agent's signature by its id, reading each class only once."""
-    signer, last = _Signer(), last or {}
-    return {a.agent_id: signer.sign(a, last.get(a.agent_id, "")) for a in agents}
+    """Return each agent's signature by its id, and have ``watch`` look out for edits."""
+    signer = _Signer(watch)
+    return {agent.agent_id: signer.sign(agent) for agent in agents}
 
 
 def derived_signature(agent: Agent) -> str:
@@ -42,7 +43,8 @@ def derived_signature(agent: Agent) -> str:
 class _Signer:
     """Signs agents at one moment, during which their code is taken to stand still."""
 
-    def __init__(self) -> None:
+    def __init__(self, watch: Watch | None = None) -> None:
+        self._watch = watch or Watch()
         # Agents may hold one another, so one signature describes each only once.
         self._met: dict[int, str] = {}
         self._unfinished: list[Agent] = []
@@ -50,6 +52,7 @@ class _Signer:
 
     def sign(self, agent: Agent, last: str = "") -> str:
         """Return an agent's signature."""
+        self._watch.values(lambda: [agent.signature])
         if signature := agent.signature:
             return str(signature)
         if agent.served_signature:
@@ -69,14 +72,15 @@ class _Signer:
     def derive(self, agent: Agent) -> str:
         """Return what an agent's class and settings give."""
         kind: type = type(agent)
-        kept, layout = attributes(agent), layout_of(kind, _home(kind))
-        settings = {name: kept[name] for name in layout.settings if name in kept}
+        layout = layout_of(kind, _home(kind))
+        settings = _settings(agent, layout)
         if not PLAIN.issuperset(map(type, settings.values())):
             code, describer = self._describe_class(agent, settings)
         elif kind in self._classes:  # plain settings bring no code with them
             code, describer = self._classes[kind]
         else:
             code, describer = self._classes[kind] = self._describe_class(agent, {})
+        describer.watch(partial(_settings, agent, layout))
         return digest(code, describer.members(settings), *_beginning(agent, layout))
 
     def _describe_class(
@@ -89,7 +93,8 @@ class _Signer:
         kind = type(agent)
         home = _home(settings.get("function", kind))
         start = [kind, SimpleNamespace(**settings)]
-        describer = Describer(start, home, nested, inside=[agent, *self._unfinished])
+        inside = [agent, *self._unfinished]
+        describer = Describer(start, home, nested, inside, self._watch)
         return digest(describer.lineage(kind, SEAT)), describer
 
     def _nested(self, value: Any) -> str | None:
@@ -103,14 +108,17 @@ class _Signer:
 
     def _panel(self, panel: Any) -> str:
         weights, rules = panel.weights, panel.rules
+        self._watch.values(lambda: [*panel.agents, *panel.weights.values()])
         seats = sorted(
             (each.agent_id, str(exact(weights[each.agent_id])), self.sign(each))
             for each in panel.agents
         )
-        # Rules are stored by name, which says nothing of the user's code behind them.
-        code = [rules.aggregator.aggregate, rules.normalize]
-        describer = Describer(code, "", self._nested)
-        return digest(seats, describe_rules(rules), describer.value(code))
+        return digest(seats, describe_rules(rules), describe_code(rules))
+
+
+def _settings(agent: Agent, layout: Layout) -> dict[str, Any]:
+    kept = attributes(agent)
+    return {name: kept[name] for name in sorted(layout.settings & kept.keys())}
 
 
 def _beginning(agent: Agent, layout: Layout) -> list[str]:
@@ -123,7 +131,7 @@ def _beginning(agent: Agent, layout: Layout) -> list[str]:
             for name, value in sorted(attributes(agent).items())
             if name in layout.changing and (name in layout.own or type(value) in PLAIN)
         ]
-        _beginnings[id(agent)] = Describer(values, "", lambda _: None).value(values)
+        _beginnings[id(agent)] = Describer(values, "").value(values)
         finalize(agent, _beginnings.pop, id(agent))
     return [_beginnings[id(agent)]]
 

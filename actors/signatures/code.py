@@ -31,9 +31,13 @@ class Reading(NamedTuple):
     imports: list[Import]
 
 
-@lru_cache(maxsize=4096)
 def read(code: CodeType) -> Reading:
     """Read a function's code, whatever its comments and layout."""
+    return _read(code, code.co_filename)  # code from two files may compare equal
+
+
+@lru_cache(maxsize=4096)
+def _read(code: CodeType, file: str) -> Reading:
     names: set[str] = set()
     global_names: set[str] = set()
     imports: set[Import] = set()
@@ -46,7 +50,7 @@ def read(code: CodeType) -> Reading:
             for dots, taken, step in zip(own, own[1:], own[2:])
             if step.opname == "IMPORT_NAME"
         )
-    text = _as_written(code) or _as_compiled(code)
+    text = _as_written(code, source_of(file)) or _as_compiled(code)
     return Reading(text, sorted(names), sorted(global_names), sorted(imports))
 
 
@@ -80,10 +84,10 @@ def _constant(value: object) -> object:
     return sorted(map(ascii, value)) if isinstance(value, frozenset) else value
 
 
-def _as_written(code: CodeType) -> str:
-    """Spell out the source, if its file still has what this code was compiled from."""
+def _as_written(code: CodeType, source: str) -> str:
+    """Spell out the function as it is written, if the source still compiles to it."""
     running = _as_compiled(code)
-    for twin, function in _functions_in(source_of(code.co_filename)):
+    for twin, function in _functions_in(source):
         if twin.co_qualname == code.co_qualname and _as_compiled(twin) == running:
             is_async = isinstance(function, ast.AsyncFunctionDef)
             return ascii(

@@ -28,7 +28,7 @@ class Layout(NamedTuple):
     ``own`` are containers that the constructor fills from those, and so are no shared log.
     """
 
-    settings: list[str]
+    settings: set[str]
     changing: set[str]
     own: set[str]
 
@@ -36,7 +36,7 @@ class Layout(NamedTuple):
 @lru_cache(maxsize=256)
 def layout_of(kind: type, home: str) -> Layout:
     """Find the attributes that keep a constructor's arguments, or that an answer reads."""
-    running = Describer(kind, home, lambda _: None).running
+    running = Describer(kind, home).running
     used = HOOKS.union(*(read(code).names for code in running))
     given, own = constructor_arguments(kind), set()
     for each in kind.__mro__:
@@ -49,7 +49,7 @@ def layout_of(kind: type, home: str) -> Layout:
                 own |= {name} if _is_new_container(value) else set()
             elif isinstance(value, ast.Call) and _NEVER_THE_SAME & _words(value):
                 used.discard(name)
-    names = sorted(name for name in given | used if name.lstrip("_") not in SEAT)
+    names = {name for name in given | used if name.lstrip("_") not in SEAT}
     state = find_state(running)
     # A counter has both labels, and what it starts from is no setting.
     assigned = {n for n in given - SEAT if f".{n}" in state and f".{n}[]" not in state}

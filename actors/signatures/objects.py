@@ -5,7 +5,7 @@ import contextlib
 import dataclasses
 import inspect
 import re
-from functools import partial
+from functools import lru_cache, partial
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
@@ -17,12 +17,16 @@ def is_a(value: object, kinds: Any) -> bool:
 
 def attributes(thing: Any) -> dict[str, Any]:
     """Return what is stored on ``thing`` itself, in its dict or its ``__slots__``."""
-    found = dict(vars(thing)) if type(thing).__dictoffset__ else {}
-    for kind in type(thing).__mro__:
-        if "__slots__" in vars(kind):
-            slots = (k for k, v in vars(kind).items() if inspect.ismemberdescriptor(v))
-            found |= {name: getattr(thing, name, None) for name in slots}
-    return found
+    found = vars(thing) if type(thing).__dictoffset__ else {}
+    slots = {name: getattr(thing, name, None) for name in _slots(type(thing))}
+    return {**found, **slots}
+
+
+@lru_cache(maxsize=256)
+def _slots(kind: type) -> list[str]:
+    bodies = (vars(each) for each in kind.__mro__ if "__slots__" in vars(each))
+    members = (member for body in bodies for member in body.items())
+    return [name for name, value in members if inspect.ismemberdescriptor(value)]
 
 
 def settings(thing: object, is_users: bool) -> dict[str, Any]:

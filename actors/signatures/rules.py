@@ -2,12 +2,14 @@
 
 import inspect
 import json
+from functools import partial
 from numbers import Number
+from types import FunctionType
 from typing import Any
 
 from actors.digest import digest
-from actors.signatures.code import read
 from actors.signatures.modules import is_users
+from actors.signatures.values import Describer
 from protocol.rules import Rules
 
 
@@ -34,14 +36,16 @@ def describe_rules(rules: Rules) -> dict[str, Any]:
 
 
 def describe_code(rules: Rules) -> dict[str, str]:
-    """Return a hash of the user's own ``aggregate`` and ``normalize``, if there are any."""
-    functions = getattr(type(rules.aggregator), "aggregate", None), rules.normalize
-    own = [
-        read(function.__code__).text
-        for function in functions
-        if inspect.isfunction(function) and is_users(function, "")
-    ]
-    return {"code": digest(own)} if own else {}
+    """Return a hash of the user's own aggregator and ``normalize``, if there are any."""
+    code = type(rules.aggregator), rules.aggregate, rules.normalize
+    own = list(filter(_is_users_code, code))
+    return {"code": Describer(own, "").value(own)} if own else {}
+
+
+def _is_users_code(code: object) -> bool:
+    if isinstance(code, partial):
+        return True
+    return isinstance(code, (type, FunctionType)) and is_users(code, home="")
 
 
 def _describe_aggregator(aggregator: object) -> str:

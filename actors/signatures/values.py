@@ -33,10 +33,16 @@ from actors.signatures.modules import (
     imported,
     is_users,
 )
-from actors.signatures.objects import arguments, class_body, is_a, settings, variables
+from actors.signatures.objects import (
+    arguments,
+    attributes,
+    class_body,
+    is_a,
+    settings,
+    variables,
+)
 from actors.signatures.state import answering, find_state
-
-PLAIN = frozenset({str, int, float, bool, bytes, type(None)})
+from actors.signatures.watch import PLAIN, Watch
 
 _PRINTABLE = (str, Number, PurePath, range, datetime.date, datetime.timedelta)
 _CONTAINERS = (list, dict, set, deque, tuple, frozenset)
@@ -64,14 +70,16 @@ class Describer:
     ``home`` is a package that counts as the user's even if it is installed.
     ``special`` returns the description to use for an object, or None for the usual one.
     ``inside`` are the objects that ``start`` is a part of.
+    ``watch`` is given all that later descriptions are made from.
     """
 
     def __init__(
         self,
         start: object,
         home: str,
-        special: Callable[[Any], str | None],
+        special: Callable[[Any], str | None] = lambda _: None,
         inside: Iterable[object] = (),
+        watch: Watch | None = None,
     ) -> None:
         self._home, self._special, self._depth = home, special, 0
         self._inside = list(map(id, inside))
@@ -81,11 +89,13 @@ class Describer:
         self._codes: list[CodeType] = []
         self._bound: set[str] = set()
         self._containers: list[tuple[str, object]] = []
+        self._watch = Watch()
         self.value(start)
         self.running = answering(self._codes, self._bound)
         self._state |= find_state(self.running)
         self._state |= {id(c) for at, c in self._containers if f"{at}[]" in self._state}
         self._known.clear()
+        self._watch = watch or Watch()
 
     def value(self, value: Any, label: str = "") -> str:
         """Describe a value that is kept under ``label``."""
@@ -106,10 +116,16 @@ class Describer:
             if self._is_setup(prefix + name, value)
         ]
 
+    def watch(self, look: Callable[[], Mapping[str, Any]], prefix: str = ".") -> None:
+        """Watch those of some named values that are setup."""
+        state = {n for n, v in look().items() if not self._is_setup(prefix + n, v)}
+        self._watch.values(lambda: [v for n, v in look().items() if n not in state])
+
     def lineage(self, kind: type, without: Container[str] = ()) -> list[object]:
         """Describe a class and its bases: the user's in full, a library's by name."""
         if not is_users(kind, self._home):
             return [kind.__name__]
+        self.watch(partial(vars, kind))
         body = {k: v for k, v in class_body(kind).items() if k not in without}
         bases = [self.lineage(base, without) for base in kind.__bases__]
         return [kind.__name__, self.members(body), bases]
@@ -148,8 +164,15 @@ class Describer:
         return self._special(value) or (
             self.value(type(value)),
             self._contents(value, label),
-            self.members(settings(value, is_users(type(value), self._home))),
+            self._settings(value, is_users(type(value), self._home)),
         )
+
+    def _settings(self, value: object, is_the_users: bool) -> list[object]:
+        if found := settings(value, is_the_users):
+            self.watch(partial(settings, value, is_the_users))
+        elif is_the_users:  # it may be given some
+            self.watch(partial(attributes, value))
+        return self.members(found)
 
     def _is_own_crowd(self, value: Any) -> bool:
         """Say whether this lists the many fellows of an object, as a host model does."""
@@ -168,6 +191,7 @@ class Describer:
             if is_a(value, kind):
                 return [self.value(getattr(value, name)) for name in names]
         if is_a(value, _MAPPINGS):
+            self._watch.contents(value, value.values())
             entries = {
                 f"[{self.value(key)}]": each for key, each in list(value.items())
             }
@@ -175,14 +199,14 @@ class Describer:
         if is_a(value, Struct):
             return self.members(asdict(value))
         if is_a(value, _CONTAINERS):
+            self._watch.contents(value)
             items = [self.value(each) for each in list(value)]
             return sorted(items) if is_a(value, (set, frozenset)) else items
         if hasattr(type(value), "__array__"):  # an array or a table
             with contextlib.suppress(TypeError, RuntimeError):  # unless it is on a GPU
-                array = value.__array__()
-                return self.value(
-                    array.tolist() if array.dtype.hasobject else array.tobytes()
-                )
+                cells = list(map(self.value, _cells(value)))
+                self._watch.values(partial(_cells, value))
+                return cells
         return str(value) if is_a(value, _PRINTABLE) else None
 
     def _function(self, function: FunctionType) -> object:
@@ -192,13 +216,14 @@ class Describer:
             held = {k: v for k, v in held.items() if callable(v) or is_a(v, str)}
             return function.__name__, self.members(held, "")
         self._codes.append(function.__code__)
+        self.watch(lambda: variables(function) | {"__code__": function.__code__}, "")
         reading, namespace = read(function.__code__), function.__globals__
         reached = [*map(namespace.get, reading.global_names), *held.values()]
         reached += imported(reading, namespace, self._home)
         return (
             reading.text,
             self.members(held, ""),
-            self.members(settings(function, is_users=True)),
+            self._settings(function, is_the_users=True),
             [self._global(namespace, name) for name in reading.global_names],
             [self._used_of(each, reading.names) for each in reached],
         )
@@ -228,6 +253,7 @@ class Describer:
         value = namespace.get(name)
         if not self._is_setup(name, value):
             return self._source(namespace, name)
+        self._watch.values(lambda: [namespace.get(name)])
         if is_a(value, (str, PurePath)) and os.path.isabs(str(value)):
             file = namespace.get("__file__") or ""
             if "__file__" in source_of(file):  # so it may move with its folder
@@ -243,3 +269,8 @@ class Describer:
             described.append(tree_of(value))
             described += (self._global(where, each) for each in used)
         return described
+
+
+def _cells(table: Any) -> list[object]:
+    array = table.__array__()
+    return list(array.flat) if array.dtype.hasobject else [array.tobytes()]

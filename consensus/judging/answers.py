@@ -16,13 +16,6 @@ from protocol.results import VoteResult
 Ask = Callable[[Call, Callable[[Vote], None]], Awaitable[Vote]]
 
 
-class BatchSetup(Setup):
-    """Reads each judge's signature once for all rows, since that can take longer than a row."""
-
-    def signatures(self) -> dict[str, str]:
-        return self._derived
-
-
 class Answers:
     """A row's ``Ledger``, where each judge is asked once a round.
 

@@ -91,7 +91,7 @@ class Pipeline:
             is_cut_short = bool(gate.stop) and runner.finished < self.total
             with Outputs(job, self.questions, self.total).open(
                 summary,
-                runner.setup.signatures(),
+                runner.signatures,
                 keep_earlier=is_cut_short and not gate.is_at_cap,
             ) as files:
                 async for verdict in without_blocking(self._verdicts()):

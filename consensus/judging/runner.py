@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from actors.journal.store import Journal
 from actors.panel import Seating
-from consensus.judging.answers import Answers, BatchSetup, SwappedAnswers
+from consensus.judging.answers import Answers, SwappedAnswers
 from consensus.judging.forecast import Forecast
 from consensus.judging.gate import Gate
 from consensus.judging.panel import LoadedPanel
@@ -34,7 +34,7 @@ class Runner:
     ) -> None:
         self._seating, self._swap = seating, swap
         self._journal, self._spool = journal, spool
-        self.setup = BatchSetup(seating.rules, seating.roster, seating.agents)
+        self.signatures = journal.signing(seating.setup).by_id
         self.reused: dict[str, Spending] = defaultdict(Spending)
         self.finished = 0  # questions that have a final result
         self._dead_rows = 0
@@ -61,8 +61,7 @@ class Runner:
         With ``settle``, that second try is decided by whoever answers.
         """
         rows: dict[str, Answers] = {}
-        signatures = self.setup.signatures()
-        seats = [Seat(a, signatures[a.agent_id], gate, rows) for a in panel.agents]
+        seats = [Seat(a, self.signatures[a.agent_id], gate, rows) for a in panel.agents]
 
         async def work(waiting: Iterator[Question], patient: bool) -> None:
             while not gate.stop and (question := next(waiting, None)):
@@ -87,7 +86,7 @@ class Runner:
             await self._count_without_asking(gate)
 
     def _answers(self, question: Question, preview: bool) -> Answers:
-        row = self._journal, self.setup, question, preview
+        row = self._journal, self._seating.setup, question, preview
         return SwappedAnswers(*row, self._swap) if self._swap else Answers(*row)
 
     def _machine(self, question: Question, answers: Answers) -> VoteMachine:

@@ -10,6 +10,7 @@ import sys
 import textwrap
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -17,11 +18,11 @@ from actors.agents.function import FunctionAgent
 from actors.digest import digest
 from actors.signatures import (
     derived_signature,
+    describe_code,
     describe_rules,
     signature_of,
     signatures_of,
 )
-from actors.signatures.code import read
 from consensus import (
     Agent,
     Coordinator,
@@ -30,9 +31,10 @@ from consensus import (
     StartVote,
     StaticAgent,
     VoteWorkflowBuilder,
+    read_journal,
 )
 from protocol.rules import Rules
-from tests.kit import ROOT, Scripted, python
+from tests.kit import ABC, ROOT, Scripted, python
 
 IMPORTS = """
 import collections, dataclasses, enum, functools, os, pathlib, re, string, threading
@@ -261,6 +263,7 @@ PROGRAMS = {
                 return Verdict(json.dumps({k: str(text) for k in sorted(call.options)}))
         judge = Mine('a', 1, 'A')
     """,
+    "array": "LIMITS = numpy.array([len('EDIT'), ord('EDIT'[0])])\ndef judge(q): return LIMITS[0]",
     "method of a text": "judge = 'EDIT {}'.format",
     "mapping": """
         CONFIG = configparser.ConfigParser()
@@ -565,7 +568,8 @@ def test_an_agent_in_a_model_is_known_by_its_settings_and_not_by_the_others():
 
 def test_every_python_and_every_release_derives_the_same_signatures(sign):
     """If this fails, an upgrade makes users buy their answers again."""
-    assert digest([sign(program(name)) for name in PROGRAMS]) == "b0d860fe647604b7"
+    signature_of(executed(program("body")))
+    assert digest([sign(program(name)) for name in PROGRAMS]) == "cfcfedc0d7fb7094"
 
 
 def test_lambdas_on_one_line_differ(sign):
@@ -577,7 +581,6 @@ def test_lambdas_on_one_line_differ(sign):
 def test_it_is_the_running_code_that_counts_and_not_its_edited_file(load, sign):
     def sign_after(edit):
         def then(agent):
-            read.cache_clear()
             Path(inspect.getfile(agent.function)).write_text(edit, "utf-8")
             return signature_of(agent)
 
@@ -586,3 +589,81 @@ def test_it_is_the_running_code_that_counts_and_not_its_edited_file(load, sign):
     old, new = (f"def judge(q): return {vote!r}" for vote in "AB")
     assert sign_after(f"# Moved down.\n{old}") == sign(old)
     assert sign_after(new) != sign(new)
+
+
+EDITS = {
+    "constant": "PROMPT = 'two'",
+    "rubric": "RUBRIC['a'].append('two')",
+    "enum": "E = enum.Enum('E', {'A': 'two'})",
+    "helpers that recurse": "def again(n): return 'two'",
+    "default": "judge.__kwdefaults__['style'] = 'two'",
+    "counter among settings": "CONFIG['style'] = 'two'",
+    "closure": "inspect.getclosurevars(judge).nonlocals['styles'][0] = 'two'",
+    "callable object": "judge.restyle('two')",
+    "bound method": "judge.__self__.styles.add('two')",
+    "agent's method": "Base.vote = lambda self, options: 'two'",
+    "agent's keywords": "judge.style = 'two'",
+    "agent that wraps another": "judge.inner.initial_opinion = 'two'",
+    "ballot": "judge.signature = 'two'",
+    "array": "LIMITS[1] = 2",
+    "mapping": "CONFIG['judge']['model'] = 'two'",
+}
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_an_edit_between_two_votes_of_one_coordinator_counts(name, load, tmp_path):
+    def vote_edit_and_vote(agent):
+        with Coordinator([agent], journal=tmp_path / "j", max_rounds=1) as panel:
+            signed = [signature_of(agent)]
+            panel.decide(ABC, "q", "before")
+            namespace = vars(sys.modules["judges"])
+            namespace["inspect"] = inspect
+            exec(EDITS[name], namespace)  # pylint: disable=exec-used
+            signed.append(signature_of(agent))
+            panel.decide(ABC, "q", "after")
+        return signed
+
+    before, after = load(program(name), vote_edit_and_vote)
+    filed = [vote["ballots"][0]["signature"] for vote in read_journal(tmp_path / "j")]
+    assert before != after and filed == [before, after]
+
+
+def test_an_edited_agent_does_not_get_its_old_answer(tmp_path):
+    agent = StaticAgent("a", 1, "A")
+    with Coordinator([agent], journal=tmp_path / "j") as panel:
+        first = panel.decide(ABC, vote_id="v")
+        agent.initial_opinion = "B"
+        with pytest.raises(ValueError, match="setup of agent 'a'"):
+            panel.decide(ABC, vote_id="v")
+        agent.initial_opinion = "A"
+        assert panel.decide(ABC, vote_id="v") == first
+
+
+@pytest.mark.parametrize(
+    "name", ["global logs", "closure", "agent's arguments", "array", "mapping"]
+)
+def test_answering_and_other_weights_cost_no_new_signature(
+    name, load, tmp_path, monkeypatch
+):
+    def vote_thrice(agent):
+        with Coordinator([agent], journal=tmp_path / "j") as panel:
+            for weight in (1, 2, 3):
+                panel.decide(ABC, "q", weights={"a": weight})
+
+    spy = Mock(wraps=signatures_of)
+    monkeypatch.setattr("actors.journal.signing.signatures_of", spy)
+    load(program(name), vote_thrice)
+    assert spy.call_count == 1
+
+
+def test_an_aggregator_is_known_by_its_helpers_too(load):
+    source = (
+        "def pick(votes): return votes[{}].vote\n"
+        "class Mine:\n def aggregate(self, votes): return pick(votes)\n"
+        "judge = lambda q: Mine()"
+    )
+
+    def describe(agent):
+        return describe_code(Rules(aggregator=agent.function("")))
+
+    assert load(source.format(0), describe) != load(source.format(-1), describe)
