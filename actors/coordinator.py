@@ -24,6 +24,7 @@ from actors.runtime.spare import spare
 from actors.runtime.threads import hand_to
 from actors.stream import EventStream
 from protocol.arithmetic import Weight, exact
+from protocol.calibration.loading import check_asking
 from protocol.frozen import FrozenDict
 from protocol.machine import start_vote
 from protocol.messages import StartVote
@@ -268,6 +269,8 @@ class Coordinator:
     def _call(
         self, options: Options, question: str, vote_id: str | None, data: Data
     ) -> StartVote:
+        if self.rules.fitted:
+            check_asking(self.rules.calibration, swapped=False)
         vote_id = _new_id() if vote_id is None else vote_id
         return start_vote(self.rules, vote_id, options, question, data)
 

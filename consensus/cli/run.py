@@ -19,11 +19,11 @@ from actors.text import printable, show_vote, show_weight
 from consensus.cli.options import AsJson, Panel, Report, Weights
 from consensus.display.terminal import console, say, show_json, warn
 from consensus.files.disk import check_outputs
-from consensus.files.weight_file import check_swap
 from consensus.judging.panel import LoadedPanel, load_panel
 from consensus.judging.spending import Spending, show_cost, show_count
 from protocol import events
 from protocol.aggregators.choice import ThresholdAggregator
+from protocol.calibration.loading import check_asking
 from protocol.machine import VoteMachine, start_vote
 from protocol.messages import StartVote
 from protocol.results import VoteResult, explain
@@ -44,7 +44,7 @@ def run_panel(
     # With --json, what users' agents print must not get into the result.
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         panel = load_panel(path, weights, lambda text: warn(f"note: {text}"))
-        check_swap(panel.rules.calibration, is_swapped=False)
+        check_asking(panel.rules.calibration, swapped=False)
         question = _question(path, panel, question)
         by_threshold = isinstance(panel.rules.aggregator, ThresholdAggregator)
         threshold = float(panel.rules.threshold) if by_threshold else None

@@ -40,17 +40,6 @@ def check_normalize(normalize: Any) -> Literal["exact"] | None:
     return "exact" if normalize else None
 
 
-def check_swap(content: Mapping[str, Any] | None, is_swapped: bool) -> None:
-    """Refuse weights from the other way of asking: a vote that survives a swap is worth more."""
-    fitted = (content or {}).get("swapped")
-    if fitted is not None and fitted != is_swapped:
-        then, now = ("with", "one order") if fitted else ("without", "both orders")
-        raise ValueError(
-            f"the weights were fitted {then} swap, and here the judges are asked in "
-            f"{now}; use a batch {then} swap, or record new votes and calibrate again"
-        )
-
-
 def read_weights(path: Path) -> dict[str, Any]:
     """Read and check a weight file."""
     with reading(path, MAX_MEGABYTES) as file:

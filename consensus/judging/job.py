@@ -7,7 +7,6 @@ from typing import Any
 
 from consensus.files.disk import AnyPath, check_outputs
 from consensus.files.tables import TableSource, output_format
-from consensus.files.weight_file import check_swap
 from consensus.judging.labels import paths_among
 from consensus.judging.panel import (
     CalibrationSource,
@@ -19,6 +18,7 @@ from consensus.judging.panel import (
 from consensus.judging.review import check_review_path
 from consensus.learning.truth import TruthSource
 from protocol.arithmetic import check_count
+from protocol.calibration.loading import check_asking
 from protocol.messages import Choice
 
 MAX_CONCURRENCY = 1000
@@ -70,7 +70,7 @@ class Job:  # pylint: disable=too-many-instance-attributes
         given = {"template": self.template, "options": self.options, "swap": self.swap}
         asking: dict[str, Any] = {k: v for k, v in given.items() if v is not None}
         panel = replace(panel, **asking)
-        check_swap(panel.rules.calibration, bool(panel.swap))
+        check_asking(panel.rules.calibration, bool(panel.swap), panel.template_hash)
         if panel.swap:  # or a tie would go to the first position after all
             panel = replace(panel, rules=replace(panel.rules, ordered=False))
         if panel.question and panel.template is None:

@@ -73,7 +73,7 @@ class Outputs:
         with create_table(path, VOTE_COLUMNS) as table:
 
             def write(verdict: Verdict) -> None:
-                for row in vote_rows(verdict, signatures, bool(self._questions.swap)):
+                for row in vote_rows(verdict, signatures, self._questions):
                     table.write(row)
 
             yield write

@@ -10,6 +10,7 @@ from typing import Any
 from actors.agents.base import Agent
 from actors.agents.human import HumanAgent
 from actors.coordinator import Coordinator
+from actors.digest import digest
 from actors.panel import Panel, Seating
 from consensus.files.disk import AnyPath
 from consensus.files.panel_file import read_panel
@@ -44,6 +45,11 @@ class LoadedPanel:
     def has_people(self) -> bool:
         """Whether someone votes at the terminal."""
         return any(isinstance(agent, HumanAgent) for agent in self.agents)
+
+    @property
+    def template_hash(self) -> str:
+        """Names the template, whatever its spacing."""
+        return "t" + digest("".join(str(self.template or "{{ question }}").split()))
 
     def seating(self) -> Seating:
         """Return the checked roster."""

@@ -56,6 +56,7 @@ class Questions:
     ) -> None:
         self.table, self.swap, self.ballot = table, swap, panel.rules.hooks.ballot
         self._panel, self._template = panel, template
+        self.template_hash = panel.template_hash
         self.id_column = table.find("id", "item")
         self.options_column = table.find("options")
         self.text_column = None if template else _question_column(table)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from consensus.files.tables import Row
 from consensus.files.tables.table import fold
 from consensus.judging.questions import Questions
+from consensus.learning.layout import BATCH_COLUMNS
 from protocol.messages import StartVote
 from protocol.results import MissingRecord, RoundRecord, VoteResult
 
@@ -13,10 +14,7 @@ RESULT_COLUMNS = (
     *("id", "question", "status", "winner", "consensus", "support", "rounds"),
     *("tie_broken", "reason", "tokens", "confidence", "review", "cost", "missing"),
 )
-VOTE_COLUMNS = (
-    *("item", "voter", "vote"),
-    *("cost", "signature", "options", "skipped", "swapped"),
-)
+VOTE_COLUMNS = ("item", "voter", "vote", *BATCH_COLUMNS)
 # What an open row says in place of a result that a failure may have decided.
 _UNDECIDED = {
     **dict.fromkeys(["winner", "support", "reason", "confidence"]),
@@ -161,7 +159,7 @@ def _missing(result: VoteResult) -> str:
 
 
 def vote_rows(
-    verdict: Verdict, signatures: Mapping[str, str], is_swapped: bool
+    verdict: Verdict, signatures: Mapping[str, str], questions: Questions
 ) -> Iterator[dict[str, Any]]:
     """Yield the blind first round under ``VOTE_COLUMNS``.
 
@@ -180,5 +178,6 @@ def vote_rows(
             "signature": signatures[ballot["agent_id"]],
             "options": list(verdict.call.options) or None,
             "skipped": skipped,
-            "swapped": is_swapped,
+            "swapped": bool(questions.swap),
+            "template": questions.template_hash,
         }

@@ -48,12 +48,20 @@ def skipped_items(cells: VoteCells, marks: Sequence[str]) -> NDArray[np.bool_]:
 
 def were_swapped(cells: VoteCells) -> bool | None:
     """Say whether a batch asked in both orders, or None if the votes do not all say one thing."""
-    column = cells.extras.get("swapped")
-    if column is None or "signature" not in cells.extras:  # or no batch wrote it
-        return None
-    texts = (column.texts[code] for code in np.unique(column.codes).tolist())
-    said = {text.casefold() not in _UNSET for text in texts if text}
+    said = {text.casefold() not in _UNSET for text in _written(cells, "swapped")}
     return said.pop() if len(said) == 1 else None
+
+
+def template(cells: VoteCells) -> str | None:
+    """Return the hash of a batch's template, or None if the votes do not all have one."""
+    hashes = _written(cells, "template")
+    return hashes[0] if len(hashes) == 1 else None
+
+
+def _written(cells: VoteCells, name: str) -> list[str]:
+    """Return the distinct cells of a column, if it is a batch that wrote it."""
+    column = cells.extras.get(name) if cells.is_from_batch else None
+    return list(filter(None, column.texts)) if column else []
 
 
 def costs(cells: VoteCells, marks: Sequence[str]) -> NDArray[np.float64] | None:

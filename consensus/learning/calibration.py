@@ -103,6 +103,7 @@ def calibrate(  # pylint: disable=too-many-arguments,too-many-locals
             if voter in recording.signatures
         },
         "swapped": recording.swapped,
+        "template": recording.template,
         "plan": msgspec.to_builtins(plan),
         "fitted_on": " ".join(recording.fingerprints()),
     }

@@ -11,7 +11,6 @@ from consensus.files.disk import AnyPath
 from consensus.files.weight_file import (
     FORMAT,
     check_normalize,
-    check_swap,
     check_weight_file,
     read_weights,
 )
@@ -28,6 +27,7 @@ from consensus.learning.recording import (
     read_recording,
 )
 from consensus.learning.replay import Replayer
+from protocol.calibration.loading import check_asking
 
 
 def evaluate(  # pylint: disable=too-many-arguments,too-many-locals
@@ -59,8 +59,7 @@ def evaluate(  # pylint: disable=too-many-arguments,too-many-locals
         file, votes, truth, numeric=numeric, normalize=normalize, **reading
     )
     _check_signatures(recording, file)
-    if recording.swapped is not None:
-        check_swap(file, recording.swapped)
+    check_asking(file, recording.swapped, recording.template)
     if file.get("costs"):
         recording = only_priced(recording, file["costs"])
     items, notes = _items_to_score(recording)

@@ -63,7 +63,7 @@ def marked_blank(
     Given each item's ``options``, a mark is a vote where it is one of them. It is also a
     vote on an open question in a file that a batch wrote, whose blanks are empty.
     """
-    is_ours = "signature" in cells.extras
+    is_ours = cells.is_from_batch
     marked = np.zeros(len(cells.vote.codes), bool)
     for code, text in enumerate(cells.vote.texts):
         if text in marks:

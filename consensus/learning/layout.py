@@ -17,6 +17,8 @@ VOTER_NAMES = (
 )
 VOTE_NAMES = ("vote", "label", "answer", "rating", "score", "verdict")
 TRUTH_NAMES = ("truth", "true_label", "ground_truth", "gold", "gold_label")
+# What ``batch --votes`` writes after item, voter and vote.
+BATCH_COLUMNS = ("cost", "signature", "options", "skipped", "swapped", "template")
 SAY_WHICH = (
     "If each row is one vote, say which columns with --columns item=NAME,voter=NAME,"
     "vote=NAME. If each voter has a column, list them with --voters NAME,NAME"
@@ -125,8 +127,7 @@ def find_layout(table: Table, columns: Columns, voters: Sequence[str]) -> Long |
     voter = find_role(table, "voter", columns.voter, VOTER_NAMES)
     vote = find_role(table, "vote", columns.vote, VOTE_NAMES)
     if voter and vote:
-        extras = ("cost", "signature", "options", "skipped", "swapped")
-        found = {extra: name for extra in extras if (name := table.find(extra))}
+        found = {extra: name for extra in BATCH_COLUMNS if (name := table.find(extra))}
         return Long(_item_column(table, columns, is_long=True), voter, vote, found)
     if columns.voter or columns.vote or table.find("voter", "vote"):
         raise _lacks(table, "vote" if voter else "voter")

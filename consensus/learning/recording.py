@@ -68,6 +68,7 @@ class Recording:  # pylint: disable=too-many-instance-attributes
     cost: Floats | None  # each vote's, or NaN
     signatures: dict[str, str]
     swapped: bool | None  # whether each vote was asked for in both orders, if known
+    template: str | None  # the hash of the one that made the questions, if known
 
     def per_voter(self, values: NDArray[Any]) -> Floats:
         """Sum a figure that each vote has, by voter."""
@@ -221,6 +222,7 @@ def _assemble(cells: VoteCells, known: Truth | None, reading: _Reading) -> Recor
         cost=None if cost is None else cost[rows],
         signatures=signatures,
         swapped=batch_columns.were_swapped(cells),
+        template=batch_columns.template(cells),
     )
 
 

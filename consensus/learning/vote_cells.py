@@ -55,6 +55,11 @@ class VoteCells:
     layout: Long | Wide | None = None
     delimiter: str | None = None
 
+    @property
+    def is_from_batch(self) -> bool:
+        """Whether ``batch --votes`` wrote the table."""
+        return "signature" in self.extras
+
     def of_voters(self, names: Sequence[str]) -> "VoteCells":
         """Return the cells of these voters' votes."""
         places = dict(zip(self.voter.texts, count()))

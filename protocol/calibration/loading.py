@@ -105,6 +105,27 @@ class Calibration:
         return {name: self.plan.weights.get(name, 0) for name in weights}
 
 
+def check_asking(
+    content: Mapping[str, Any] | None, swapped: bool | None, template: str | None = None
+) -> None:
+    """Refuse a weight file whose voters were asked in another way. None is not known.
+
+    A vote that survives a swap is worth more, and another template is another question.
+    """
+    was_swapped, old_template = map((content or {}).get, ("swapped", "template"))
+    if None not in (was_swapped, swapped) and was_swapped != swapped:
+        then, now = ("with", "one order") if was_swapped else ("without", "both orders")
+        raise ValueError(
+            f"the weights were fitted {then} swap, and here the judges are asked in "
+            f"{now}; use a batch {then} swap, or record new votes and calibrate again"
+        )
+    if old_template and template and old_template != template:
+        raise ValueError(
+            "the weights were fitted under another template; put that back, or record "
+            'new votes and calibrate again. To keep them anyway, delete their "template"'
+        )
+
+
 def _convert(content: Any, kind: type[Any], name: str) -> Any:
     try:
         return msgspec.convert(content, kind)

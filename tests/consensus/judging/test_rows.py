@@ -90,6 +90,7 @@ def test_votes_has_the_blind_round_with_costs(command, models):
     assert "0 calls made, 60 saved" in command(*BATCH)[1]
     first, second, *rest = rows("v.csv")
     assert len(rest) == 38 and first.pop("signature") != second["signature"]
+    assert first.pop("template") == second["template"]
     assert first == {
         **{"item": "000", "voter": "a", "vote": "yes", "cost": "0.015"},
         **{"options": '["yes", "no"]', "skipped": "1", "swapped": "False"},

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from consensus import Coordinator, StaticAgent, batch
 from tests import stub
 from tests.consensus.judging.models import BATCH, PRICE, asked, column
 from tests.kit import rows, write
@@ -137,3 +138,30 @@ def test_weights_from_votes_that_do_not_say_go_with_a_swap(command, models):
     write(v_csv="item,voter,vote,swapped\n1,a,A,0\n2,a,B,0\n")
     command("calibrate", "v.csv", "--out", "w.json")
     assert command(*BATCH, "--weights", "w.json")[0] == 0
+
+
+def test_a_live_vote_refuses_weights_that_were_fitted_with_a_swap():
+    fitted = {"format": 2, "weights": {"a": 1}, "swapped": True}
+    panel = Coordinator([StaticAgent("a", 1, "A")], calibration=fitted)
+    with pytest.raises(ValueError, match="fitted with swap"):
+        panel.decide(["A", "B"])
+    asking = {"template": "{{ x }} {{ y }}", "swap": {"A": "x", "B": "y"}}
+    (row,) = batch(panel, [{"x": 1, "y": 2}], options=["A", "B"], **asking)
+    assert row["missing"] == "a: abstained"
+
+
+def test_weights_are_refused_under_another_template(command, models):
+    models.acts = {"a": picks("good")}
+    write(t_csv="id,truth\n1,A\n2,B\n")
+    models.panel(PLAIN, a=1)
+    command(*BATCH, "--votes", "v.csv")
+    command("calibrate", "v.csv", "--truth", "t.csv", "--out", "w.json")
+    weights = "--weights", "w.json"
+    models.panel(PLAIN.replace("{{ ", "{{"), a=1)
+    assert command(*BATCH, *weights)[0] == 0
+
+    models.panel(PLAIN.replace("{{", "Be harsh. {{", 1), a=1)
+    command(*BATCH, "--votes", "v.csv")
+    for line in (BATCH, ("evaluate", "v.csv", "--truth", "t.csv")):
+        status, _, err = command(*line, *weights)
+        assert status == 2 and "another template" in err
