@@ -351,6 +351,11 @@ def test_a_comma_that_may_mean_either_is_refused(file, cells):
         read_recording(file(f"item;a;b\n1;{cells}"), numeric=True)
 
 
+def test_so_is_one_in_quotes_that_nothing_else_explains(file):
+    with pytest.raises(ValueError, match="may mean 6.209 or 6209"):
+        read_recording(file('item,a,b\n1,"6,209",7'), numeric=True)
+
+
 def test_a_sparse_wide_file_has_only_the_votes_that_it_holds(file):
     lines = (json.dumps({"item": n, f"w{n}": n % 2}) for n in range(6000))
     recording = read_recording(file("\n".join(lines), "votes.jsonl"))

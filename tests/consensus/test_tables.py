@@ -112,7 +112,7 @@ def test_a_json_number_keeps_its_spelling_as_an_id(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content, number", [("a;b\n1;0,25", "0.25"), ('a,b\n1,"1,250"', "1,250")]
+    "content, number", [("a;b\n1;0,25", "0.25"), ('a,b\n1,"1,25"', "1.25")]
 )
 def test_a_decimal_comma_becomes_a_point(tmp_path, content, number):
     (tmp_path / "t.csv").write_text(content)

@@ -27,11 +27,10 @@ def decimal_points(
     points = [text for text in texts if _DECIMAL_POINT.fullmatch(text)]
     points = [text for text in points if not _DECIMAL_COMMA.fullmatch(text)]
     has_commas = not all(map(_EITHER.fullmatch, commas))
-    # With decimal commas about, 1.234 is in doubt too, and any point puts 6,209 in doubt.
-    if has_commas:
+    if has_commas:  # beside which 1.234 is in doubt too, and puts 6,209 in doubt
         doubted = [*points, *commas] if points else []
-    else:
-        doubted = [] if delimiter == "," else commas
+    else:  # a file with decimal commas is seldom delimited by them, and has no points
+        doubted = [] if points and delimiter == "," else commas
     if unclear := next(filter(_EITHER.fullmatch, doubted), None):
         if not all_numbers:
             return {}
