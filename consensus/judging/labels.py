@@ -1,15 +1,16 @@
 """People's labels, matched to a batch's rows."""
 
 import os
+from collections.abc import Mapping, Set
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from consensus.files.tables import TableSource, open_table, trimmed
-from consensus.files.tables.frames import is_frame
 from consensus.judging.panel import Notify
 from consensus.judging.questions import Questions
 from consensus.judging.spool import Spool
-from consensus.learning.truth import TruthSource, read_truth, truth_parts
+from consensus.learning.text_hash import TextHash
+from consensus.learning.truth import TruthSource, read_truth
 from protocol.equality import to_number
 from protocol.messages import StartVote
 from protocol.replies.labels import Labels
@@ -19,16 +20,14 @@ def read_labels(
     source: TruthSource, questions: Questions, spool: Spool, notify: Notify
 ) -> dict[str, Any]:
     """Return the label of each row that has one, as the row's options spell it."""
-    truth = read_truth(source, normalize=str.casefold)
-    if outdated := _outdated(source, questions, spool):
-        notify(
-            f"rows that were edited since they were labelled: {len(outdated):,}, such as "
-            f"{min(outdated)!r}. Their labels are not used; clear them, and label anew"
-        )
+    hashes = partial(_text_hashes, questions)
+    truth = read_truth(source, normalize=str.casefold, text_hashes=hashes)
+    if truth.outdated and not questions.id_column:
+        _refuse_renumbered(questions, truth.outdated)
+    for note in truth.outdated_note():
+        notify(note)
     labels, strangers = {}, []
     for name, text in (truth.blanks | truth.labels).items():
-        if name in outdated:
-            continue
         if not (question := spool.find(name)):
             strangers.append(name)
         elif name in truth.labels or text in question.given.call.options:
@@ -62,53 +61,17 @@ def _as_answer(label: str, call: StartVote) -> Any:
     raise ValueError(f"the truth of row {call.vote_id!r} is {label!r}, not {wanted}")
 
 
-def _outdated(source: TruthSource, questions: Questions, spool: Spool) -> set[str]:
-    """Return the rows that were edited since every label that they have."""
-    parts = truth_parts(source)
-    edited = [
-        (
-            _edited_since(part, questions, spool)
-            if is_frame(part) or paths_among(part)
-            else set()
-        )
-        for part in parts
-    ]
-    if outdated := set().union(*edited):
-        for part, its_edited in zip(parts, edited):
-            labels = read_truth(part, normalize=str.casefold).labels
-            outdated -= labels.keys() - its_edited
-    return outdated
+def _text_hashes(questions: Questions, names: Set[str]) -> dict[str, TextHash]:
+    rows = enumerate(questions.table if names else ())
+    named = ((questions.id_of(position, row), row) for position, row in rows)
+    return {name: questions.text_hash(row) for name, row in named if name in names}
 
 
-def _edited_since(source: TableSource, questions: Questions, spool: Spool) -> set[str]:
-    """Return the rows whose text is not what a table shows beside their labels."""
-    with open_table(source, optional=["id", "truth"], name="truth") as table:
-        ids, truth = table.find("id"), table.find("truth")
-        shared = [c for c in questions.sources.values() if table.find(c)]
-        if not (ids and truth and shared):
-            return set()
-        theirs = [table.find(f"input.{c}", c) or c for c in shared]
-        asked = table.find("question")
-        labelled = {}
-        for row in table:
-            name = trimmed(row.get(ids))
-            if trimmed(row.get(truth)) and (question := spool.find(name)):
-                # A spreadsheet may respell a cell, as 007 into 7, but not the question.
-                now = _words(question.given.call.question)
-                if not asked or _words(row.get(asked)) != now:
-                    labelled[name] = [_words(row.get(c)) for c in theirs]
-    edited = set()
-    for position, row in enumerate(questions.table if labelled else ()):
-        name = questions.id_of(position, row)
-        if name in labelled and labelled[name] != [_words(row.get(c)) for c in shared]:
-            if not questions.id_column:  # an inserted row would get another's label
-                raise questions.table.error(
-                    f"this is not the row that {table.name} has as number {name}. "
-                    "Rows without an id go by number: undo the edit, or add an id column"
-                )
-            edited.add(name)
-    return edited
-
-
-def _words(cell: Any) -> list[str]:
-    return trimmed(cell).split()
+def _refuse_renumbered(questions: Questions, outdated: Mapping[str, str]) -> None:
+    """Without ids, an inserted row moves all the later labels to other rows."""
+    for position, row in enumerate(questions.table):
+        if (name := questions.id_of(position, row)) in outdated:
+            raise questions.table.error(
+                f"this is not the row that {outdated[name]} has as number {name}. "
+                "Rows without an id go by number: undo the edit, or add an id column"
+            )

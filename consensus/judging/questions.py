@@ -16,9 +16,11 @@ from consensus.files.tables import (
     open_table,
     trimmed,
 )
+from consensus.files.tables.delimited import MAX_CELL
 from consensus.judging.panel import LoadedPanel
 from consensus.judging.swap import Swap
 from consensus.judging.template import Template, column_named
+from consensus.learning.text_hash import TextHash
 from protocol.machine import start_vote
 from protocol.messages import Choice, StartVote
 
@@ -81,6 +83,11 @@ class Questions:
         """Return what a row is called."""
         return trimmed(row.get(self.id_column)) if self.id_column else str(position + 1)
 
+    def text_hash(self, row: Row) -> TextHash:
+        """Return what shows whether a row has been edited."""
+        cells = {column: row.get(column) for column in self.sources.values()}
+        return TextHash.of(self._text(row), cells)
+
     def unseen_columns(self) -> list[str]:
         """Return the columns that a user may wrongly expect the judges to see."""
         if self._template or self._all_see_rows:
@@ -89,18 +96,22 @@ class Questions:
         return [name for name in self.table.header if name not in used]
 
     def _call(self, name: str, row: Row) -> StartVote:
-        if self._template:
-            text = self._template.render(row, self.sources)
-        else:
-            text = self._plain_text(row.get(self.sources["question"]))
+        text = self._text(row)
         if not name or not text:
             raise ValueError(f"the {'question' if name else 'id'} is empty")
+        if len(text) > MAX_CELL:  # the results could not be read back
+            raise ValueError(
+                f"the question is over the limit of {MAX_CELL:,} characters"
+            )
         own = _options(row.get(self.options_column)) if self.options_column else []
         options = own or self._panel.options
         data = json_ready(row) if self._any_see_rows else None
         return start_vote(self._panel.rules, name, options, text, data)
 
-    def _plain_text(self, cell: Any) -> str:
+    def _text(self, row: Row) -> str:
+        if self._template:
+            return self._template.render(row, self.sources)
+        cell = row.get(self.sources["question"])
         # A CSV file's line ends are its editor's doing. In other formats they are text.
         is_exact = isinstance(cell, str) and not self.table.delimiter
         return cell.strip() if is_exact else trimmed(cell)

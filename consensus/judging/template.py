@@ -10,7 +10,6 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from actors.failures import describe
 from consensus.files.tables import Table, json_ready, trimmed
-from consensus.files.tables.delimited import MAX_CELL
 
 
 def _shown(value: Any) -> Any:
@@ -45,14 +44,9 @@ class Template:
         """Return a row's question. ``columns`` maps each name to its key in the row."""
         cells = {name: _cell(row.get(column)) for name, column in columns.items()}
         try:
-            question = self._compiled.render(cells).strip()
+            return self._compiled.render(cells).strip()
         except Exception as error:  # an expression can fail in any way
             raise ValueError(f"the template failed: {describe(error)}") from None
-        if len(question) > MAX_CELL:  # the results could not be read back
-            raise ValueError(
-                f"the question is over the limit of {MAX_CELL:,} characters"
-            )
-        return question
 
 
 def column_named(table: Table, name: str, named_by: str) -> str:

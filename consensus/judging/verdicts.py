@@ -169,6 +169,7 @@ def vote_rows(
     first = verdict.result["history"][0]
     blanks = [m for m in first["missing"] if m["cause"] in ("abstained", "invalid")]
     skipped = sum(missing["cause"] == "skipped" for missing in first["missing"])
+    text_hash = str(questions.text_hash(verdict.row))
     for ballot in (*first["votes"], *blanks):
         yield {
             "item": verdict.call.vote_id,
@@ -180,4 +181,5 @@ def vote_rows(
             "skipped": skipped,
             "swapped": bool(questions.swap),
             "template": questions.template_hash,
+            "text_hash": text_hash,
         }

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 
 import numpy as np
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from consensus.files.tables import trimmed
 from consensus.files.tables.decimals import decimal_points
-from consensus.learning.vote_cells import VoteCells
+from consensus.learning.text_hash import TextHash
+from consensus.learning.vote_cells import Coded, VoteCells
 from protocol.equality import to_number
 
 _UNSET = ("", "0", "0.0", "false", "no")
@@ -22,9 +23,25 @@ def item_options(cells: VoteCells) -> dict[str, tuple[str, ...]]:
     if (column := cells.extras.get("options")) is None:
         return {}
     parsed = list(map(_parse_options, column.texts))
+    return {item: parsed[code] for item, code in _by_item(cells, column)}
+
+
+def text_hashes(cells: VoteCells, items: Set[str]) -> dict[str, TextHash]:
+    """Return the hash of each of these items' text, where the votes have one."""
+    if (column := cells.extras.get("text_hash")) is None:
+        return {}
+    return {
+        item: found
+        for item, code in _by_item(cells, column)
+        if item in items and (found := TextHash.parse(column.texts[code]))
+    }
+
+
+def _by_item(cells: VoteCells, column: Coded) -> Iterator[tuple[str, int]]:
+    """Yield each item with the code of its cell, in a column that is about items."""
     codes = np.zeros(len(cells.item.texts), np.intp)
     np.maximum.at(codes, cells.item.codes, column.codes)  # an empty cell's is the least
-    return {item: parsed[code] for item, code in zip(cells.item.texts, codes.tolist())}
+    return zip(cells.item.texts, codes.tolist())
 
 
 def _parse_options(cell: str) -> tuple[str, ...]:

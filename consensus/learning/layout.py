@@ -18,7 +18,10 @@ VOTER_NAMES = (
 VOTE_NAMES = ("vote", "label", "answer", "rating", "score", "verdict")
 TRUTH_NAMES = ("truth", "true_label", "ground_truth", "gold", "gold_label")
 # What ``batch --votes`` writes after item, voter and vote.
-BATCH_COLUMNS = ("cost", "signature", "options", "skipped", "swapped", "template")
+BATCH_COLUMNS = (
+    *("cost", "signature", "options", "skipped"),
+    *("swapped", "template", "text_hash"),
+)
 SAY_WHICH = (
     "If each row is one vote, say which columns with --columns item=NAME,voter=NAME,"
     "vote=NAME. If each voter has a column, list them with --voters NAME,NAME"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from hashlib import blake2b
 from itertools import chain
 from numbers import Number
@@ -150,7 +151,10 @@ def read_recording(  # pylint: disable=too-many-arguments
     if truth is not None:
         if isinstance(cells.layout, Long) and not named.item:
             named = replace(named, item=cells.layout.item)
-        known = read_truth(truth, named, reading.marks, reading.normalize, numeric)
+        hashes = partial(batch_columns.text_hashes, cells)
+        known = read_truth(
+            truth, named, reading.marks, reading.normalize, numeric, hashes
+        )
     with within(cells.source):
         if chosen and not isinstance(cells.layout, Wide):
             cells = cells.of_voters(chosen)
@@ -197,7 +201,7 @@ def _assemble(cells: VoteCells, known: Truth | None, reading: _Reading) -> Recor
         notes += blanks_note(
             "truth", Counter(known.blanks.values()) + Counter(NaN=known.nans)
         )
-        notes += _match_truth(known.labels, items)
+        notes += known.outdated_note() + _match_truth(known, items)
         truths = [known.labels.get(item, "") for item in items]
     ballots = {(), *options.values()}
     labels = Labels(counts, chain(truths, *ballots), reading.key)
@@ -251,7 +255,10 @@ def _distinct_votes(cells: VoteCells, label: Ints) -> Ints:
     return np.asarray(order[~again], np.intp)
 
 
-def _match_truth(truths: dict[str, str], items: list[str]) -> list[str]:
+def _match_truth(known: Truth, items: list[str]) -> list[str]:
+    truths = known.labels
+    if known.outdated and not truths:
+        raise ValueError(*known.outdated_note())
     unvoted = truths.keys() - items
     if len(unvoted) == len(truths):
         other = f"items such as {next(iter(truths))!r}" if truths else "no item"

@@ -1,11 +1,11 @@
 """Reading the items' right answers."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from consensus.files.tables import Table, TableSource, open_table, trimmed
+from consensus.files.tables import Row, Table, TableSource, open_table, trimmed
 from consensus.files.tables.cells import is_nan
 from consensus.files.tables.decimals import decimal_points
 from consensus.files.tables.frames import is_frame
@@ -17,11 +17,13 @@ from consensus.learning.layout import (
     Columns,
     with_index,
 )
+from consensus.learning.text_hash import TextHash
 from protocol.equality import Normalize, same_answer
 from protocol.mistakes import within
 
 OneTruth = TableSource | Mapping[Any, Any]
 TruthSource = OneTruth | Sequence[OneTruth]
+TextHashes = Callable[[Set[str]], Mapping[str, TextHash]]  # those known of some items
 
 # What R, pandas, databases and spreadsheets write for a blank. Not None: it is an answer.
 MISSING = (
@@ -38,16 +40,27 @@ class Truth:
 
     ``blanks`` has the items whose cell is a mark such as ``NA``, which only the item's
     options can make a label. ``reviewed`` are those known from a review file alone.
+    ``outdated`` has those whose text was edited after every label, with a label's table.
     """
 
     labels: dict[str, str] = field(default_factory=dict)
     blanks: dict[str, str] = field(default_factory=dict)
     reviewed: set[str] = field(default_factory=set)
+    outdated: dict[str, str] = field(default_factory=dict)
     nans: int = 0
 
     def is_reviewed(self, item: str) -> bool:
         """Say whether an item has a label, and has it from a review file alone."""
         return item in self.reviewed and item in self.labels
+
+    def outdated_note(self) -> list[str]:
+        """Say how many labels are outdated, if any are."""
+        if not self.outdated:
+            return []
+        return [
+            f"Rows that were edited since they were labelled: {len(self.outdated):,}, "
+            f"such as {min(self.outdated)!r}. Their labels are not used; label them anew."
+        ]
 
     def spelt_as(self, items: Iterable[str]) -> "Truth":
         """Return the truth under these ids, where just one side has pandas' ``7.0`` for 7."""
@@ -72,10 +85,11 @@ def read_truth(
     missing: Sequence[str] = MISSING,
     normalize: Normalize = same_answer,
     numeric: bool = False,
+    text_hashes: TextHashes = lambda items: {},
 ) -> Truth:
     """Read a table, a mapping or a pandas Series, or a list of them that must agree."""
     truth, sampled = Truth(), set()
-    for part in truth_parts(source):
+    for part in _parts(source):
         wanted = [*columns.named(), *ITEM_NAMES, *TRUTH_NAMES]
         with open_table(_as_table(part, columns), [], wanted, name="truth") as table:
             items, labels = _truth_columns(table, columns)
@@ -87,28 +101,39 @@ def read_truth(
                 with within(table.name):
                     texts = sorted(set(map(trimmed, cells)))
                     points = decimal_points(texts, table.delimiter, numeric)
-            for item, label in _pairs(table, items, labels):
-                if label in missing:
+            present: Mapping[str, TextHash] = {}
+            if len(table.header) > 2:  # it may show the items' text
+                present = text_hashes(
+                    {i for i, _, _ in _labelled(table, items, labels)}
+                )
+            for item, label, row in _labelled(table, items, labels):
+                if item in present and not present[item].fits(table, row):
+                    truth.outdated[item] = table.name
+                elif label in missing:
                     truth.blanks[item] = label
+                    if is_review:  # the item's options may yet make it a label
+                        truth.reviewed.add(item)
                 else:
-                    label = points.get(label, label)
-                    first = truth.labels.setdefault(item, label)
-                    if first != label and normalize(first) != normalize(label):
-                        raise table.error(
-                            f"item {item!r} has two different truths, "
-                            f"{first!r} and {label!r}"
-                        )
-                if is_review:
-                    truth.reviewed.add(item)
-                elif label not in missing:
-                    sampled.add(item)
-    truth.reviewed.difference_update(sampled)
-    for item in truth.labels.keys() & truth.blanks.keys():
-        del truth.blanks[item]
+                    _add_label(truth, table, item, points.get(label, label), normalize)
+                    (truth.reviewed if is_review else sampled).add(item)
+    truth.reviewed -= sampled
+    for item in truth.labels:
+        truth.blanks.pop(item, None)
+        truth.outdated.pop(item, None)
     return truth
 
 
-def truth_parts(source: Any) -> Sequence[Any]:
+def _add_label(
+    truth: Truth, table: Table, item: str, label: str, normalize: Normalize
+) -> None:
+    first = truth.labels.setdefault(item, label)
+    if first != label and normalize(first) != normalize(label):
+        raise table.error(
+            f"item {item!r} has two different truths, {first!r} and {label!r}"
+        )
+
+
+def _parts(source: Any) -> Sequence[Any]:
     """Return each table or mapping that a source is made of."""
     if not isinstance(source, (list, tuple)):
         return [source]
@@ -171,9 +196,9 @@ def _truth_columns(table: Table, columns: Columns) -> tuple[str, str]:
     return item, label
 
 
-def _pairs(table: Table, items: str, labels: str) -> Iterator[tuple[str, str]]:
+def _labelled(table: Table, items: str, labels: str) -> Iterator[tuple[str, str, Row]]:
     for row in table:
         if label := trimmed(row.get(labels)):
             if not (item := trimmed(row.get(items))):
                 raise table.error("the item is empty")
-            yield item, label
+            yield item, label, row

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas
 import pytest
 
-from consensus import Coordinator, StaticAgent, batch
+from consensus import Coordinator, StaticAgent, batch, calibrate, evaluate
 from tests import stub
 from tests.consensus.judging.models import (
     BATCH,
@@ -132,3 +132,17 @@ def test_only_an_edit_of_what_was_shown_drops_a_label(labelled, status):
         truth=pandas.DataFrame([{"id": "x", "truth": "no"} | labelled]),
     )
     assert judged[0]["status"] == status
+
+
+def test_calibrate_and_evaluate_leave_out_the_label_of_an_edited_row(command):
+    command(*BATCH)
+    label("out.csv", "yes", "no", "no", "")
+    write(q_csv="id,question\n000,Q0\n001,Q2\n002,Q2\n")
+    command(*BATCH[:-1], "again.csv", "--votes", "v.csv")
+    scores = evaluate("v.csv", "out.csv")
+    assert scores["items"] == 2 and "edited" in scores["notes"][0]
+    assert calibrate("v.csv", "out.csv")["voters"]["a"]["answers"] == 2
+
+    label("again.csv", "yes", "yes", "")
+    scores = evaluate("v.csv", ["out.csv", "again.csv"])
+    assert scores["items"] == 3 and "edited" not in str(scores["notes"])

@@ -91,6 +91,7 @@ def test_votes_has_the_blind_round_with_costs(command, models):
     first, second, *rest = rows("v.csv")
     assert len(rest) == 38 and first.pop("signature") != second["signature"]
     assert first.pop("template") == second["template"]
+    assert first.pop("text_hash") == second["text_hash"] != rest[0]["text_hash"]
     assert first == {
         **{"item": "000", "voter": "a", "vote": "yes", "cost": "0.015"},
         **{"options": '["yes", "no"]', "skipped": "1", "swapped": "False"},
@@ -219,7 +220,7 @@ def test_an_id_is_spelt_alike_in_the_results_and_the_votes(command):
 @pytest.mark.parametrize(
     "limit, message",
     [
-        ("judging.template.MAX_CELL", "line 2: the question is over the limit of 2"),
+        ("judging.questions.MAX_CELL", "line 2: the question is over the limit of 2"),
         ("files.panel_file.MAX_AGENTS", "agents: more than the limit of 2"),
     ],
 )
