@@ -299,3 +299,23 @@ def test_a_polars_frame_comes_back_as_one():
     assert isinstance(back, pl.DataFrame)
     assert pl.DataFrame(back).rows() == [("1", None, 1), ('["a"]', 0.5, 2)]
     assert pl.DataFrame(back).schema["n"] == pl.UInt8
+
+
+def test_a_cell_that_is_merged_downwards_is_in_each_of_its_rows(tmp_path):
+    data = [
+        ["Our pairs"],
+        ["prompt", "reply"],
+        ["Why?", "a"],
+        [None, "b"],
+        [None, "c"],
+        [None, "d"],
+        ["How?", "e"],
+        [],
+    ]
+    path = workbook(tmp_path / "t.xlsx", data=data)
+    book = openpyxl.load_workbook(path)
+    for cells in ("A1:B1", "A3:A5", "A7:A8", "B7:B8"):
+        book.active.merge_cells(cells)
+    book.save(path)
+    prompts = [row["prompt"] for row in read(path, "prompt")]
+    assert prompts == ["Why?", "Why?", "Why?", None, "How?"]

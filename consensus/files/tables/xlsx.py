@@ -3,6 +3,7 @@
 import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
@@ -10,6 +11,7 @@ from functools import cached_property
 from itertools import islice
 from numbers import Number
 from typing import IO, Any
+from xml.parsers import expat
 
 from actors.failures import describe, needs_extra
 from consensus.files.disk import reopen
@@ -21,6 +23,7 @@ with needs_extra("tables"):
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.cell.read_only import EMPTY_CELL
     from openpyxl.styles.numbers import is_datetime
+    from openpyxl.worksheet.cell_range import CellRange
 
 MAX_ROWS, MAX_COLUMNS = 1_048_575, 16_384  # Excel's, less the header
 MAX_UNZIPPED_MEGABYTES = 2_000
@@ -72,6 +75,7 @@ class SheetTable(Grid):
             )
             candidates.append((fit, sheet, place))
         _, self._sheet, self._title_rows = max(candidates, key=lambda each: each[0])
+        self._merged = self._find_merged()
         self._name_columns(next(self._cells(), []))
 
     @contextmanager
@@ -106,6 +110,7 @@ class SheetTable(Grid):
     def _cells(self) -> Iterator[list[Any]]:
         formulas = self._formula_rows()
         rows = islice(enumerate(self._rows(self._sheet), 1), self._title_rows, None)
+        above: dict[int, tuple[int, Any]] = {}  # merged cells' last rows and values
         for self.position, row in rows:
             if empty := [at for at, cell in enumerate(row) if _may_lack_result(cell)]:
                 written = next((r for n, r in formulas if n == self.position), row)
@@ -115,7 +120,34 @@ class SheetTable(Grid):
                             f"the formula in {cell.coordinate} was never calculated; "
                             "open the file in a spreadsheet and save it"
                         )
-            yield list(map(self._value, row))
+            cells = list(map(self._value, row))
+            for place, last_row in self._merged.get(self.position, ()):
+                above[place] = last_row, cells[place] if place < len(cells) else None
+            above = {p: held for p, held in above.items() if held[0] >= self.position}
+            # A row with nothing of its own only makes the one above it taller.
+            if above and any(cell is not None for cell in cells):
+                cells += [None] * (max(above) + 1 - len(cells))
+                for place, (_, value) in above.items():
+                    cells[place] = value
+            yield cells
+
+    def _find_merged(self) -> dict[int, list[tuple[int, int]]]:
+        """Return by its first row each merged cell's column, from 0, and its last row."""
+        merged = defaultdict(list)
+
+        def on_element(tag: str, attributes: dict[str, str]) -> None:
+            if tag.endswith("mergeCell"):
+                area = CellRange(attributes["ref"])
+                if area.min_row > self._title_rows + 1:  # below the header
+                    merged[area.min_row].append((area.min_col - 1, area.max_row))
+
+        # openpyxl leaves them out when it reads a row at a time.
+        parser = expat.ParserCreate()
+        parser.StartElementHandler = on_element
+        # pylint: disable-next=protected-access
+        with self._reading(), self._sheet._get_source() as source:
+            parser.ParseFile(source)
+        return merged
 
     def _formula_rows(self) -> Iterator[tuple[int, Sequence[Any]]]:
         """Read the sheet a second time, which only a cell without a value calls for."""
