@@ -21,7 +21,7 @@ def ballot_from(reply: str, call: Call, usage: Usage | None = None) -> Ballot:
     # pylint: disable-next=import-outside-toplevel
     from protocol.replies.reader import read_ballot, read_reason  # slow to load
 
-    choice = read_ballot(reply, call.options, call.ballot, call.scale)
+    choice = read_ballot(reply, call.options, call.ballot, call.scale, call.question)
     if choice is None:
         detail = f"no vote in the reply {_excerpt.repr(reply)}"
         raise NoVote("invalid", detail, usage=usage, reply=reply)

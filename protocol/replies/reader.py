@@ -21,7 +21,7 @@ from protocol.replies.loose_json import strict_field, text_of
 from protocol.replies.numbers import Number
 from protocol.replies.open_answers import OpenAnswer, unless_refusal
 from protocol.replies.standing import standing_vote
-from protocol.replies.statements import collect
+from protocol.replies.statements import collect, without_copies
 from protocol.replies.voice import MASK, Voice, own_voice
 
 LONGEST_REASON = 1000
@@ -39,11 +39,16 @@ def read_vote(reply: str, options: Iterable[Choice] | None = None) -> Choice | N
 
 
 def read_ballot(
-    reply: str, options: Sequence[Choice], kind: BallotKind, scale: Scale | None = None
+    reply: str,
+    options: Sequence[Choice],
+    kind: BallotKind,
+    scale: Scale | None = None,
+    question: str = "",
 ) -> Any:
     """Return the choice, number or list of options that ``reply`` gives, or None.
 
     A number counts only if it is on the ``scale``: its lowest and highest value.
+    A vote that the reply has copied from the ``question`` does not count.
     """
     form = form_of(kind, scale and tuple(scale), *options)
     # Most replies are just the JSON that was asked for, with nothing to set aside.
@@ -54,7 +59,8 @@ def read_ballot(
     if (vote := form.whole(voice.words)) is not None:
         return vote
     if statements := collect(voice, form):
-        return standing_vote(statements, voice.own, form)
+        own = without_copies(statements, voice, question)
+        return standing_vote(own, voice.own, form) if own else None
     return _unmarked_answer(voice) if isinstance(form, OpenAnswer) else None
 
 

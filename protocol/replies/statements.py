@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from protocol.equality import legible
 from protocol.replies import wording
 from protocol.replies.cues import PREFERRED, find_cues
 from protocol.replies.forms import Form, Named
@@ -19,6 +20,7 @@ _AGAINST_ONE = wording.phrases(r"""[\w\ ]{0,40}?\b(?:than|edges\ out|beats|outpe
     (?P<on>(?:\ \w{1,12})?\ \S{1,12}\ (?:on|at|in|for)\ (?!th))?""")
 _GAP = re.compile(r"[\s*]{0,9}")
 _DEEPEST_VOTE = 2  # as in {"result": {"verdict": {"value": "pass"}}}
+_COPIED_WORDS = 12  # fewer may be a formula that the question asks for
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,23 @@ def collect(voice: Voice, form: Form) -> list[Statement]:
             if each.noun not in wording.ANSWERS or each.force > Force.STATED
         ]
     return sorted(found, key=lambda statement: statement.start)
+
+
+def without_copies(
+    found: list[Statement], voice: Voice, question: str
+) -> list[Statement]:
+    """Drop the statements that end a long run of the question's own words."""
+    asked = " ".join(legible(question).split())
+
+    def is_copied(statement: Statement) -> bool:
+        start = statement.start
+        sentence = wording.sentence_after(voice.text, start).split()
+        words = voice.text[max(start - 300, 0) : start].split() + sentence
+        # A hint may be an option with its text. The word before it must be copied too.
+        size = max(_COPIED_WORDS, len(sentence) + (statement.force == Force.HINTED))
+        return len(words) >= size and " ".join(words[-size:]) in asked
+
+    return [statement for statement in found if not is_copied(statement)]
 
 
 def _announced(voice: Voice, form: Form) -> Iterator[Statement]:
