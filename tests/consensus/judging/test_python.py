@@ -1,6 +1,7 @@
 """``batch`` and ``abatch``."""
 
 import asyncio
+import sys
 
 import pandas
 import polars
@@ -141,3 +142,19 @@ def test_a_mistake_is_named(arguments, settings, message):
     given, rows = arguments
     with pytest.raises((TypeError, ValueError), match=message):
         batch(panel() if given is None else given, rows, **ASKING, **settings)
+
+
+def test_two_panel_files_may_each_have_a_module_of_one_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for vote in ("yes", "no"):
+        (folder := tmp_path / vote).mkdir()
+        (folder / "my_words.py").write_text(f"VOTE = {vote!r}")
+        (folder / "my_judges.py").write_text(
+            "from my_words import VOTE\ndef judge(question): return VOTE"
+        )
+        (folder / "p.toml").write_text(
+            '[[agents]]\nid = "a"\nkind = "python"\ncallable = "my_judges:judge"'
+        )
+    for vote in ("yes", "no", "yes"):
+        (row,) = batch(tmp_path / vote / "p.toml", [{"question": "Well?"}])
+        assert row["winner"] == vote
