@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import copy
 import os
 import random
 import sys
@@ -253,6 +254,10 @@ class Coordinator:
         vars(self).update(state, _lock=threading.RLock(), _subscribers={})
         for subscriber in state["_subscribers"]:
             self.subscribe(subscriber)
+
+    def __copy__(self) -> Self:
+        shared = *self.agents, *self._subscribers.values(), self.rules, self._clock
+        return copy.deepcopy(self, {id(each): each for each in shared})
 
     def __enter__(self) -> Self:
         return self

@@ -160,3 +160,12 @@ def test_an_agent_that_would_race_the_hosts_clock_is_refused():
 def test_an_agents_failure_can_come_back_from_another_process(error):
     back = pickle.loads(pickle.dumps(error))
     assert (type(back), str(back), vars(back)) == (type(error), str(error), vars(error))
+
+
+def test_a_shallow_copy_has_the_same_agents_and_a_roster_of_its_own():
+    agent = StaticAgent("a", 1, "A")
+    panel = Coordinator([agent])
+    twin = copy.copy(panel)
+    twin.add_agent(StaticAgent("b", 2, "B"))
+    assert twin.agents[0] is agent
+    assert (panel.decide()["winner"], twin.decide()["winner"]) == ("A", "B")
