@@ -7,7 +7,6 @@ evenly, and time spent idle buys no burst.
 import asyncio
 import math
 import sys
-from collections.abc import AsyncGenerator
 from typing import Any
 
 from actors.runtime.per_loop import PerLoop
@@ -28,7 +27,7 @@ class Pace:
     def __init__(self, rpm: Weight | None, tpm: Weight | None) -> None:
         self.rpm, self.tpm = _check_rate(rpm, "rpm"), _check_rate(tpm, "tpm")
         self._requests, self._tokens = _Spacing(), _Spacing()
-        self._queues = PerLoop(_queue)
+        self._queues = PerLoop.making(asyncio.Lock)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Pace, (self.rpm, self.tpm)
@@ -46,10 +45,6 @@ class Pace:
         """Hold later requests back, for tokens that one took beyond those waited for."""
         if self.tpm and tokens > 0:
             self._tokens.take(self.tpm / tokens, burst=sys.maxsize)
-
-
-async def _queue() -> AsyncGenerator[asyncio.Lock, None]:
-    yield asyncio.Lock()
 
 
 class _Spacing:

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import sys
-from collections.abc import AsyncGenerator
 from concurrent.futures import Future
 from typing import Any
 
@@ -27,12 +26,8 @@ class _Terminal:
     """Shares standard input: one question at a time, and one thread reading."""
 
     def __init__(self) -> None:
-        self.turns = PerLoop(self._lock)
+        self.turns = PerLoop.making(asyncio.Lock)
         self._line: Future[str] | None = None
-
-    @staticmethod
-    async def _lock() -> AsyncGenerator[asyncio.Lock, None]:
-        yield asyncio.Lock()
 
     async def read(self, prompt: str) -> str:
         """Return the next line. A read outlives a cancel, since it cannot be stopped."""

@@ -3,7 +3,7 @@
 import asyncio
 import weakref
 from collections.abc import AsyncGenerator, Callable
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 _Resource = TypeVar("_Resource")
 
@@ -23,6 +23,15 @@ class PerLoop(Generic[_Resource]):
         # Held from outside, a resource cannot be collected along with a cycle that its
         # owner is in, which would finalise its sockets before its own clean-up.
         weakref.finalize(self, self._open.clear).atexit = False
+
+    @classmethod
+    def making(cls, make: Callable[[], _Resource]) -> Self:
+        """Return one for a resource that needs no clean-up, such as a lock."""
+
+        async def opener() -> AsyncGenerator[_Resource, None]:
+            yield make()
+
+        return cls(opener)
 
     async def get(self) -> _Resource:
         """Return this loop's resource. If opening it fails, the next call tries again."""

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -57,7 +57,7 @@ class Server:
         private += [unquote(url.password or "")]
         private += [value.rpartition(" ")[2] for value in private]  # after "Bearer"
         self._secrets = [value for value in private if len(value) >= _SHORTEST_SECRET]
-        self.slots = PerLoop(lambda: _slots(access.concurrency))
+        self.slots = PerLoop.making(lambda: asyncio.Semaphore(access.concurrency))
         self.habits = Habits()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,10 +77,6 @@ class Server:
             if secret in text and secret not in prompt:
                 text = text.replace(secret, "***")
         return text
-
-
-async def _slots(limit: int) -> AsyncGenerator[asyncio.Semaphore, None]:
-    yield asyncio.Semaphore(limit)
 
 
 def _named_headers(access: Access) -> dict[str, str]:
