@@ -1,4 +1,4 @@
-"""Votes and weights as text for people."""
+"""Votes, weights and costs as text for people."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -27,3 +27,17 @@ def show_weight(weight: float) -> str:
 def show_tallies(tallies: Mapping[Any, float]) -> str:
     """Return a round's tallies on one line."""
     return ", ".join(f"{o} {show_weight(w)}" for o, w in tallies.items()) or "no votes"
+
+
+def show_cost(cost: float | None) -> str:
+    """Return a cost to the cent, or to three figures if it is small. None is blank."""
+    if cost is None:
+        return ""
+    if cost >= 1 or not cost:
+        return f"{cost:,.2f}"
+    return f"{float(f'{cost:.3g}'):.12f}".rstrip("0").ljust(4, "0")
+
+
+def show_count(count: int, noun: str) -> str:
+    """Return "1 answer" or "1,200 answers"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

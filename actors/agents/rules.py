@@ -7,6 +7,7 @@ from typing import Any
 from zlib import crc32
 
 from actors.agents.base import Ballot, RuleAgent
+from actors.text import show_count
 from protocol.arithmetic import Weight, check_count, check_number
 from protocol.messages import LIST_BALLOTS, Call, Choice, Ending
 
@@ -186,7 +187,7 @@ class PersuadableAgent(RememberingAgent):
             heard = call.argument_counts
             best = max(others, key=lambda option: heard.get(option, 0))
             if (count := heard.get(best, 0)) >= self.persuaded_by:
-                reason = f"persuaded by {count} argument{'s' * (count > 1)}"
+                reason = f"persuaded by {show_count(count, 'argument')}"
                 return Ballot(_moved_to(best, held, call), reason)
         return held
 

@@ -15,12 +15,12 @@ from actors.coordinator import Coordinator
 from actors.digest import digest
 from actors.journal.items import Samples
 from actors.journal.store import Journal
-from actors.text import printable, show_vote, show_weight
+from actors.text import printable, show_cost, show_vote, show_weight
 from consensus.cli.options import AsJson, Panel, Report, Weights
-from consensus.display.terminal import console, say, show_json, warn
+from consensus.display.terminal import console, say, say_reused, show_json, warn
 from consensus.files.disk import check_outputs
 from consensus.judging.panel import LoadedPanel, load_panel
-from consensus.judging.spending import Spending, show_cost, show_count
+from consensus.judging.spending import Spending
 from protocol import events
 from protocol.aggregators.choice import ThresholdAggregator
 from protocol.calibration.loading import check_asking
@@ -119,7 +119,7 @@ class _Display:
     def begin(self, reused: int | None) -> None:
         """Print the question, after the number of answers that a journal has for it."""
         if reused is not None:
-            say(f"{show_count(reused, 'answer')} reused from the journal.")
+            say_reused(reused)
         for line in self._question.splitlines():
             say(line, "bold")
 

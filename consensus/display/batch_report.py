@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from actors.text import show_vote
+from actors.text import show_cost, show_vote
 from consensus.display.reports import write_page
 from consensus.judging.report_figures import ReportFigures
-from consensus.judging.spending import Spending, show_cost
+from consensus.judging.spending import Spending
 from consensus.judging.summary import Summary
 from consensus.judging.verdicts import Verdict, words_in
 from protocol.intervals import mean_interval, share_interval
@@ -29,8 +29,8 @@ def write_batch_report(
         "batch.html",
         source=Path(source).name,
         summary=summary,
-        cost=_cost(spent),
-        new_cost=_cost(summary.new),
+        cost=show_cost(spent.cost),
+        new_cost=show_cost(summary.new.cost),
         is_numeric=is_numeric,
         mean=_mean(winners) if is_numeric and winners else None,
         shares=_shares(_in_bands(winners) if is_numeric else _commonest(winners)),
@@ -38,10 +38,6 @@ def write_batch_report(
         alpha=figures.alpha.value,
         disputed=list(map(_disputed, figures.disputed)),
     )
-
-
-def _cost(spending: Spending) -> str | None:
-    return None if spending.cost is None else show_cost(spending.cost)
 
 
 def _mean(winners: Counter[float]) -> dict[str, Any]:
@@ -93,11 +89,11 @@ def _judge(name: str, summary: Summary, figures: ReportFigures) -> dict[str, Any
     spent = Spending.total([judge.new, judge.reused])
     return {
         "name": name,
-        "cost": _cost(spent),
+        "cost": show_cost(spent.cost),
         "tokens": spent.tokens,
         "failures": judge.failures,
         "first_failure": judge.first_failure,
-        "flip_rate": judge.flips / judge.answered if judge.answered else None,
+        "flip_rate": judge.flip_rate,
         "closeness": closeness.total / closeness.rows if closeness.rows else None,
     }
 

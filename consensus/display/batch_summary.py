@@ -6,10 +6,11 @@ from pathlib import Path
 from textwrap import shorten
 from typing import Any
 
-from consensus.display.terminal import progress, say, show_table, warn
+from actors.text import show_cost, show_count
+from consensus.display.terminal import progress, say, say_reused, show_table, warn
 from consensus.judging.job import Job
 from consensus.judging.pipeline import Pipeline
-from consensus.judging.spending import Spending, show_cost, show_count
+from consensus.judging.spending import Spending
 from consensus.judging.summary import JudgeSummary, Summary
 from protocol.results import explain
 
@@ -39,7 +40,7 @@ class Screen:
 
     def begin(self, total: int, reused: Spending) -> None:
         """Print the first line."""
-        say(_first_line(reused.answers))
+        say_reused(reused.answers)
         self._bar.update(self._task, total=total)
         self._bar.start()
 
@@ -53,13 +54,9 @@ class Screen:
             self._bar.stop()
 
 
-def _first_line(reused: int) -> str:
-    return f"{show_count(reused, 'answer')} reused from the journal."
-
-
 def show_forecast(forecast: Mapping[str, Any]) -> None:
     """Print what a dry run found."""
-    say(_first_line(forecast["reused"]["answers"]))
+    say_reused(forecast["reused"]["answers"])
     say()
     say("The first prompt:", "bold")
     for line in forecast["prompt"].split("\n"):
@@ -91,11 +88,7 @@ def _calls_and_cost(spending: Spending) -> str:
 
 def _figures(spending: Spending) -> list[str]:
     counts = spending.calls, spending.input_tokens, spending.output_tokens
-    return [*(f"{count:,}" for count in counts), _cost(spending)]
-
-
-def _cost(spending: Spending) -> str:
-    return "" if spending.cost is None else show_cost(spending.cost)
+    return [*(f"{count:,}" for count in counts), show_cost(spending.cost)]
 
 
 def show_summary(summary: Summary, job: Job, journal: Path | None) -> None:
@@ -140,13 +133,18 @@ def _show_judges(summary: Summary) -> None:
         _show_filled_columns(
             [*_SPENDING_HEADER, "Earlier cost", "Flip rate"],
             [
-                [name, *_figures(judge.new), _cost(judge.reused), _flip_rate(judge)]
+                [
+                    name,
+                    *_figures(judge.new),
+                    show_cost(judge.reused.cost),
+                    _flip_rate(judge),
+                ]
                 for name, judge in judges.items()
             ],
         )
     for name, judge in judges.items():
         if judge.failures:
-            times = f"failed {judge.failures:,} time{'s' * (judge.failures > 1)}"
+            times = f"failed {show_count(judge.failures, 'time')}"
             say(f"Agent {name} {times}, first with: {judge.first_failure}", "yellow")
 
 
@@ -158,6 +156,6 @@ def _show_filled_columns(header: list[str], rows: list[list[str]]) -> None:
 
 
 def _flip_rate(judge: JudgeSummary) -> str:
-    if not judge.answered:
+    if judge.flip_rate is None:
         return ""
-    return f"{judge.flips / judge.answered:.1%} ({judge.flips:,} of {judge.answered:,})"
+    return f"{judge.flip_rate:.1%} ({judge.flips:,} of {judge.answered:,})"

@@ -11,7 +11,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 16, 95, 16, 66
 _MOST_TICKS = 6
 
 
-def show_cost(cost: float) -> str:
+def show_budget(cost: float) -> str:
     """Return a cost to three figures, rounded up so that it will do as a budget."""
     if not cost:
         return "0"

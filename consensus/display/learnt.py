@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from consensus.display.frontier import point_name, show_cost
+from consensus.display.frontier import point_name, show_budget
 from consensus.display.terminal import say, show_table, with_interval
 from consensus.learning.sentences import listed
 
@@ -33,14 +33,14 @@ def show_calibration(fitted: Mapping[str, Any], has_truth: bool) -> None:
 def _show_plan(fitted: Mapping[str, Any]) -> None:
     if fitted["frontier"]:
         rows = [
-            [point_name(point), show_cost(point["mean_cost"]), _accuracy(point)]
+            [point_name(point), show_budget(point["mean_cost"]), _accuracy(point)]
             for point in fitted["frontier"]
         ]
         unit = "Cost" if fitted["costs"] else "Calls"
         show_table(["Cross-validated", unit, "Accuracy (95%)"], rows)
         say()
     if fitted["description"]:
-        say(f"The plan, at a mean cost of {show_cost(fitted['mean_cost'])} an item:")
+        say(f"The plan, at a mean cost of {show_budget(fitted['mean_cost'])} an item:")
         for sentence in fitted["description"]:
             say(f"  {sentence}")
         say()
@@ -95,7 +95,7 @@ def _show_ratings(result: Mapping[str, Any]) -> None:
     ):
         ranks = "-" if score["spearman"] is None else f"{score['spearman']:.3f}"
         rows.append(
-            [name, f"{score['rmse']:.4g}", ranks, show_cost(score["mean_cost"])]
+            [name, f"{score['rmse']:.4g}", ranks, show_budget(score["mean_cost"])]
         )
     show_table([f"{result['items']:,} items", "RMSE", "Spearman", "Cost"], rows)
 
@@ -110,7 +110,7 @@ def _show_labels(result: Mapping[str, Any]) -> None:
         gain = ""
         if "panel_gain" in score:
             gain = with_interval(score["panel_gain"], score["panel_gain_interval"])
-        calls, cost = f"{score['mean_calls']:.2f}", show_cost(score["mean_cost"])
+        calls, cost = f"{score['mean_calls']:.2f}", show_budget(score["mean_cost"])
         rows.append([name, _accuracy(score), calls, cost, gain])
     items = f"{result['items']:,} items"
     show_table([items, "Accuracy (95%)", "Calls", "Cost", "Panel's gain"], rows)

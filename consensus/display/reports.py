@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from actors.text import show_vote, show_weight
-from consensus.display.frontier import lay_out, point_name, show_cost
+from consensus.display.frontier import lay_out, point_name, show_budget
 from consensus.display.learnt import remarks
 from consensus.files.disk import replacing
 from protocol.results import VoteResult, explain
@@ -23,7 +23,7 @@ _pages.filters.update(
     vote=show_vote,
     weight=show_weight,
     percent=lambda share: f"{share * 100:.1f}%",
-    cost=show_cost,
+    cost=show_budget,
     lay_out=lay_out,
     point_name=point_name,
 )

@@ -11,7 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-from actors.text import printable
+from actors.text import printable, show_count
 
 _BIG_TABLE = 300  # rows; rich takes about a millisecond to lay out each
 
@@ -26,6 +26,11 @@ def console(stderr: bool = False) -> Console:
 def say(line: str = "", style: str = "") -> None:
     """Print one line."""
     console().print(Text(printable(line), style), soft_wrap=True)
+
+
+def say_reused(answers: int) -> None:
+    """Print the first line of a run that has a journal."""
+    say(f"{show_count(answers, 'answer')} reused from the journal.")
 
 
 def warn(line: str) -> None:
@@ -55,11 +60,11 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     out.print(table)
 
 
-def progress(enabled: bool = True) -> Progress:
+def progress() -> Progress:
     """Return a progress bar on standard error, shown only on a terminal."""
     err = console(stderr=True)
     columns = *Progress.get_default_columns()[1:], MofNCompleteColumn()
-    return Progress(*columns, console=err, disable=not (enabled and err.is_terminal))
+    return Progress(*columns, console=err, disable=not err.is_terminal)
 
 
 def with_interval(figure: float, interval: Sequence[float]) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from actors.asking import Asker
 from actors.panel import Seating
+from actors.text import show_cost
 from consensus.judging.budget import Budget
-from consensus.judging.spending import Spending, show_cost
+from consensus.judging.spending import Spending
 from protocol.messages import Call, Vote
 from protocol.round import check_vote
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from actors.text import show_cost
 from protocol.messages import Usage, Vote
 
 
@@ -50,15 +51,3 @@ class Spending:
         if self.input_tokens or self.output_tokens:
             text += f" ({self.input_tokens:,} in, {self.output_tokens:,} out)"
         return text if self.cost is None else f"{text}, cost {show_cost(self.cost)}"
-
-
-def show_cost(cost: float) -> str:
-    """Return a cost to the cent, or to three figures if it is small."""
-    if cost >= 1 or not cost:
-        return f"{cost:,.2f}"
-    return f"{float(f'{cost:.3g}'):.12f}".rstrip("0").ljust(4, "0")
-
-
-def show_count(count: int, noun: str) -> str:
-    """Return "1 answer" or "1,200 answers"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"

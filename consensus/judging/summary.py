@@ -23,6 +23,11 @@ class JudgeSummary:
     answered: int = 0
     flips: int = 0
 
+    @property
+    def flip_rate(self) -> float | None:
+        """The share of its answers that changed with the order, if it gave any."""
+        return self.flips / self.answered if self.answered else None
+
 
 class Summary:
     """Counts verdicts as they are written.
