@@ -12,7 +12,6 @@ from typing import IO, Any, BinaryIO, TextIO
 from consensus.files.drafts import drafting, is_stream
 
 AnyPath = str | os.PathLike[str]
-NOT_UTF8 = "its encoding is not UTF-8; save it as UTF-8 text"
 
 
 def check_input(path: Path, megabytes: int) -> None:
@@ -24,14 +23,24 @@ def check_input(path: Path, megabytes: int) -> None:
 
 
 @contextmanager
-def reading(path: Path, megabytes: int) -> Iterator[TextIO]:
-    """Open a UTF-8 file that is no larger than this."""
-    check_input(path, megabytes)
+def decoding(
+    name: object, file: BinaryIO, newline: str | None = None
+) -> Iterator[TextIO]:
+    """Read a file as UTF-8, and close it. ``name`` is what an error calls it."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            yield file
+        with io.TextIOWrapper(file, "utf-8-sig", newline=newline) as text:
+            yield text
     except UnicodeDecodeError:
-        raise ValueError(f"{path}: {NOT_UTF8}") from None
+        raise ValueError(
+            f"{name}: its encoding is not UTF-8; save it as UTF-8 text"
+        ) from None
+
+
+def read_text(path: Path, megabytes: int) -> str:
+    """Return the text of a UTF-8 file that is no larger than this."""
+    check_input(path, megabytes)
+    with decoding(path, path.open("rb")) as file:
+        return file.read()
 
 
 @contextmanager
@@ -91,8 +100,6 @@ def check_outputs(
                 )
         if output.is_dir():
             raise ValueError(f"{output}: is a folder; name a file")
-        if output.suffix.lower() in (".xls", ".ods"):
-            raise ValueError(f"{output}: that format is not written; use another name")
         if not output.resolve().parent.is_dir():
             raise ValueError(f"{output}: its folder does not exist")
         if output.exists() and not os.access(output, os.W_OK):

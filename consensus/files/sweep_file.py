@@ -9,8 +9,7 @@ from typing import Any, TextIO
 
 from consensus.files.disk import AnyPath, as_text_file, check_outputs
 from consensus.files.tables import Writer, create_table, output_format
-from consensus.files.tables.delimited import DelimitedWriter
-from consensus.files.tables.json_lines import JsonLinesWriter
+from consensus.files.tables.formats import text_writer
 from consensus.files.toml import read_toml
 from consensus.files.user_code import load_named
 from protocol.arithmetic import check_count
@@ -93,9 +92,5 @@ class _RowFile:
         if self._format in ("parquet", "xlsx"):
             table = create_table(self._path, columns, rows=self._total)
             return self._stack.enter_context(table)
-        text = self._text = self._stack.enter_context(
-            as_text_file(self._path.open("wb"))
-        )
-        if self._format == "jsonl":
-            return JsonLinesWriter(text)
-        return DelimitedWriter(text, columns, "\t" if self._format == "tsv" else ",")
+        self._text = self._stack.enter_context(as_text_file(self._path.open("wb")))
+        return text_writer(self._format, self._text, columns)

@@ -4,15 +4,14 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from consensus.files.disk import reading
+from consensus.files.disk import read_text
 
 MAX_MEGABYTES = 20
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     """Return a TOML file's content."""
-    with reading(path, MAX_MEGABYTES) as file:
-        text = file.read()
+    text = read_text(path, MAX_MEGABYTES)
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from consensus.files.disk import reading, replacing
+from consensus.files.disk import read_text, replacing
 from protocol.calibration.loading import Calibration
 from protocol.mistakes import within
 
@@ -42,8 +42,7 @@ def check_normalize(normalize: Any) -> Literal["exact"] | None:
 
 def read_weights(path: Path) -> dict[str, Any]:
     """Read and check a weight file."""
-    with reading(path, MAX_MEGABYTES) as file:
-        text = file.read()
+    text = read_text(path, MAX_MEGABYTES)
     try:
         content = json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -1,15 +1,14 @@
 """CSV and TSV, as spreadsheets and people save them."""
 
 import csv
-import io
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from itertools import islice, pairwise
 from typing import IO, Any
 
-from consensus.files.disk import NOT_UTF8, reopen
+from consensus.files.disk import decoding, reopen
 from consensus.files.tables.cells import to_text
 from consensus.files.tables.grid import SAMPLE_ROWS, Grid, Wanted, find_header
 from consensus.files.tables.table import BLOCK_ROWS
@@ -63,13 +62,8 @@ class DelimitedTable(Grid):
             columns = list(zip(*block))
             yield [_unguard_all(columns[places[name]]) for name in names]
 
-    @contextmanager
-    def _lines(self) -> Iterator[Iterator[str]]:
-        try:
-            with io.TextIOWrapper(reopen(self._file), "utf-8-sig", newline="") as lines:
-                yield lines
-        except UnicodeDecodeError:
-            raise ValueError(f"{self.name}: {NOT_UTF8}") from None
+    def _lines(self) -> AbstractContextManager[Iterator[str]]:
+        return decoding(self.name, reopen(self._file), newline="")
 
     def _cells(self) -> Iterator[list[Any]]:
         with self._lines() as lines:

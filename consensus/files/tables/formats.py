@@ -144,8 +144,12 @@ def create_table(
 
             xlsx.check_size(str(path), rows, len(columns))
             yield stack.enter_context(xlsx.writing(str(path), file, columns))
-        elif kind == "jsonl":
-            yield JsonLinesWriter(stack.enter_context(as_text_file(file)))
         else:
-            text = stack.enter_context(as_text_file(file))
-            yield DelimitedWriter(text, columns, _DELIMITERS[kind])
+            yield text_writer(kind, stack.enter_context(as_text_file(file)), columns)
+
+
+def text_writer(kind: str, file: IO[str], columns: Sequence[str]) -> Writer:
+    """Return the writer of csv, tsv or jsonl."""
+    if kind == "jsonl":
+        return JsonLinesWriter(file)
+    return DelimitedWriter(file, columns, _DELIMITERS[kind])

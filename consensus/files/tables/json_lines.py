@@ -1,12 +1,11 @@
 """JSON Lines: one object on each line."""
 
-import io
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
-from consensus.files.disk import NOT_UTF8, reopen
+from consensus.files.disk import decoding, reopen
 from consensus.files.tables.cells import SpeltFloat, to_json
 from consensus.files.tables.table import Row, Table, fold
 
@@ -47,13 +46,10 @@ class JsonLinesTable(Table):
         )
 
     def _objects(self) -> Iterator[Row]:
-        try:
-            with io.TextIOWrapper(reopen(self._file), "utf-8-sig") as lines:
-                for self.position, line in enumerate(lines, 1):
-                    if line.strip():
-                        yield self._parse(line)
-        except UnicodeDecodeError:
-            raise ValueError(f"{self.name}: {NOT_UTF8}") from None
+        with decoding(self.name, reopen(self._file)) as lines:
+            for self.position, line in enumerate(lines, 1):
+                if line.strip():
+                    yield self._parse(line)
 
     def _parse(self, line: str) -> Row:
         try:
