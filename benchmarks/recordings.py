@@ -15,7 +15,8 @@ from statistics import mean
 
 from benchmarks.timing import table, timed
 from consensus import calibrate, evaluate
-from consensus.learning.recording import BLANK, read_recording
+from consensus.learning.arrays import BLANK
+from consensus.learning.recording import read_recording
 from protocol.intervals import share_interval
 
 BUDGETS = {"gsm8k": 1.8, "crux": 18.75, "mmlu_pro": 2.5}

@@ -111,6 +111,13 @@ def exact_answer(answer: Choice) -> str:
     return str(answer).strip()
 
 
+def comparing(normalize: str | None) -> Normalize:
+    """Return the key for a way of comparing answers, as a file or an option names it."""
+    if normalize not in (None, "exact"):
+        raise ValueError(f'normalize must be "exact" or left out, not {normalize!r}')
+    return exact_answer if normalize else same_answer
+
+
 def sort_key(answer: Choice) -> tuple[bool, Decimal | Fraction | str, str]:
     """Order open answers: numbers by value, then text."""
     key = same_answer(answer)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from consensus.files.disk import read_text, replacing
 from protocol.calibration.loading import Calibration
@@ -31,13 +31,6 @@ def check_weight_file(content: Any, source: object) -> dict[str, Any]:
     if not any(weights.values()):
         raise ValueError(f"{source}: no voter has a weight above 0")
     return {**content, "weights": weights}
-
-
-def check_normalize(normalize: Any) -> Literal["exact"] | None:
-    """Return a way of comparing answers that a weight file can name."""
-    if normalize not in (None, "exact"):
-        raise ValueError(f'normalize must be "exact" or left out, not {normalize!r}')
-    return "exact" if normalize else None
 
 
 def read_weights(path: Path) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """What each row of a table asks."""
 
-import json
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from consensus.files.tables import (
     open_table,
     trimmed,
 )
+from consensus.files.tables.cells import listed_in
 from consensus.files.tables.delimited import MAX_CELL
 from consensus.judging.panel import LoadedPanel
 from consensus.judging.swap import Swap
@@ -171,11 +171,7 @@ def _options(value: Any) -> list[Choice]:
         value = [str(each) if isinstance(each, float) else each for each in value]
     if not (cell := trimmed(value)):
         return []
-    try:
-        options = json.loads(cell, parse_int=str, parse_float=str)
-    except (ValueError, RecursionError):
-        options = None
-    if not isinstance(options, list):
+    if (options := listed_in(cell)) is None:
         options = [option.strip() for option in cell.split("|") if option.strip()]
         if len(options) < 2:
             raise ValueError('separate the options with |, as in "yes|no"')

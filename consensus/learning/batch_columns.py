@@ -1,6 +1,5 @@
 """The columns that ``batch --votes`` writes beside each vote."""
 
-import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
@@ -10,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from consensus.files.tables import trimmed
+from consensus.files.tables.cells import listed_in
 from consensus.files.tables.decimals import decimal_points
+from consensus.learning.arrays import Mask
 from consensus.learning.text_hash import TextHash
 from consensus.learning.vote_cells import Coded, VoteCells
 from protocol.equality import to_number
@@ -45,16 +46,10 @@ def _by_item(cells: VoteCells, column: Coded) -> Iterator[tuple[str, int]]:
 
 
 def _parse_options(cell: str) -> tuple[str, ...]:
-    try:
-        options = json.loads(cell, parse_int=str, parse_float=str)
-    except (ValueError, RecursionError):
-        return ()
-    return (
-        tuple(filter(None, map(trimmed, options))) if isinstance(options, list) else ()
-    )
+    return tuple(filter(None, map(trimmed, listed_in(cell) or ())))
 
 
-def skipped_items(cells: VoteCells, marks: Sequence[str]) -> NDArray[np.bool_]:
+def skipped_items(cells: VoteCells, marks: Sequence[str]) -> Mask:
     """Say of each item whether early stopping left a voter unasked."""
     skipped = np.zeros(len(cells.item.texts), bool)
     if column := cells.extras.get("skipped"):

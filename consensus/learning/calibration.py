@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from consensus.files.weight_file import FORMAT, check_normalize
+from consensus.files.weight_file import FORMAT
+from consensus.learning.arrays import BLANK
 from consensus.learning.costs import (
     CostsSource,
     cost_of_each,
@@ -18,13 +19,9 @@ from consensus.learning.folds import FOLDS
 from consensus.learning.goal import Goal
 from consensus.learning.labels.calibration import calibrate_labels
 from consensus.learning.ratings.calibration import calibrate_ratings
-from consensus.learning.recording import (
-    BLANK,
-    Recording,
-    TruthSource,
-    VotesSource,
-    read_recording,
-)
+from consensus.learning.recording import Recording, read_recording
+from consensus.learning.truth import TruthSource
+from consensus.learning.vote_cells import VotesSource
 from protocol.calibration.plan import checksum_of
 
 _STEPS = FOLDS + 3  # reading, the model, the plan, and each fold
@@ -60,7 +57,7 @@ def calibrate(  # pylint: disable=too-many-arguments,too-many-locals
         columns=columns,
         voters=voters,
         missing=missing,
-        normalize=check_normalize(normalize),
+        normalize=normalize,
         numeric=numeric,
     )
     unpriced: dict[str, float] = {}

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from consensus.files.tables import TableSource, open_table, trimmed
-from consensus.learning.recording import Floats, Recording
+from consensus.learning.arrays import Floats
+from consensus.learning.recording import Recording
 from protocol.arithmetic import check_weight
 
 CostsSource = Mapping[Any, Any] | TableSource

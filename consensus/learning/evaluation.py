@@ -10,23 +10,17 @@ import numpy as np
 from consensus.files.disk import AnyPath
 from consensus.files.weight_file import (
     FORMAT,
-    check_normalize,
     check_weight_file,
     read_weights,
 )
+from consensus.learning.arrays import BLANK, Mask
 from consensus.learning.costs import cost_of_each, only_priced
-from consensus.learning.folds import Mask
 from consensus.learning.labels.scores import score_labels
-from consensus.learning.ratings.scores import score_ratings
-from consensus.learning.recording import (
-    BLANK,
-    NEVER_RIGHT,
-    Recording,
-    TruthSource,
-    VotesSource,
-    read_recording,
-)
+from consensus.learning.ratings.scores import NO_BETTER, score_ratings
+from consensus.learning.recording import NEVER_RIGHT, Recording, read_recording
 from consensus.learning.replay import Replayer
+from consensus.learning.truth import TruthSource
+from consensus.learning.vote_cells import VotesSource
 from protocol.calibration.loading import check_asking
 
 
@@ -53,7 +47,7 @@ def evaluate(  # pylint: disable=too-many-arguments,too-many-locals
     if numeric and file.get("numeric") is False:
         raise ValueError("these weights are for labels; calibrate again with --numeric")
     numeric = numeric or bool(file.get("numeric"))
-    normalize = check_normalize(normalize) or file.get("normalize")
+    normalize = normalize or file.get("normalize")
     reading = {"columns": columns, "voters": voters, "missing": missing}
     recording = _read(
         file, votes, truth, numeric=numeric, normalize=normalize, **reading
@@ -182,9 +176,7 @@ def _score_notes(scores: Mapping[str, Any]) -> list[str]:
             "it misses the rest."
         )
     if "constant" in scores and panel["rmse"] >= scores["constant"]["rmse"]:
-        notes.append(
-            "The panel does no better than one constant rating for every item."
-        )
+        notes.append(NO_BETTER)
     return notes
 
 

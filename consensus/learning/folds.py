@@ -1,9 +1,8 @@
 """Splitting items for cross-validation, the same way on every run."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Mask = NDArray[np.bool_]
+from consensus.learning.arrays import Mask
 
 FOLDS = 5
 

@@ -5,12 +5,10 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from consensus.learning.vote_cells import Coded, Ints, VoteCells
+from consensus.learning.arrays import BLANK, Ints, Mask
+from consensus.learning.vote_cells import Coded, VoteCells
 from protocol.equality import sort_key
-
-BLANK = -1
 
 
 class Labels:
@@ -57,7 +55,7 @@ def _rank(key: Hashable, spelling: str) -> Any:
 
 def marked_blank(
     cells: VoteCells, marks: Sequence[str], options: Mapping[str, Sequence[str]]
-) -> NDArray[np.bool_]:
+) -> Mask:
     """Say which votes are marks for a blank.
 
     Given each item's ``options``, a mark is a vote where it is one of them. It is also a
@@ -76,7 +74,7 @@ def marked_blank(
     return marked
 
 
-def count_texts(column: Coded, among: NDArray[np.bool_]) -> Counter[str]:
+def count_texts(column: Coded, among: Mask) -> Counter[str]:
     """Count the texts of some of a column's cells, leaving out the empty one."""
     counts: Counter[str] = Counter()
     for text, n in zip(column.texts, np.bincount(column.codes[among]).tolist()):

@@ -15,31 +15,13 @@ from numpy.typing import NDArray
 from consensus.files.tables import trimmed
 from consensus.files.tables.decimals import decimal_points
 from consensus.learning import batch_columns, suspects
-from consensus.learning.labelling import (
-    BLANK,
-    Labels,
-    blanks_note,
-    count_texts,
-    marked_blank,
-)
+from consensus.learning.arrays import BLANK, Floats, Ints, Mask
+from consensus.learning.labelling import Labels, blanks_note, count_texts, marked_blank
 from consensus.learning.layout import SAY_WHICH, Long, Wide, parse_columns
 from consensus.learning.truth import MISSING, Truth, TruthSource, read_truth
-from consensus.learning.vote_cells import Ints, VoteCells, VotesSource, read_cells
-from protocol.equality import Normalize, exact_answer, same_answer, to_number
+from consensus.learning.vote_cells import VoteCells, VotesSource, read_cells
+from protocol.equality import Normalize, comparing, same_answer, to_number
 from protocol.mistakes import within
-
-__all__ = [
-    "BLANK",
-    "NEVER_RIGHT",
-    "Floats",
-    "Ints",
-    "Recording",
-    "TruthSource",
-    "VotesSource",
-    "read_recording",
-]
-
-Floats = NDArray[np.floating[Any]]
 
 MAX_VOTERS = 100_000
 NEVER_RIGHT = "No vote is ever right. Do the votes and the truth use the same labels?"
@@ -64,8 +46,8 @@ class Recording:  # pylint: disable=too-many-instance-attributes
     notes: list[str]
     spellings: list[str]  # each label's usual one
     options: list[tuple[int, ...]]  # each item's labels in order, if they are known
-    skipped: NDArray[np.bool_]  # the items on which early stopping left a voter unasked
-    reviewed: NDArray[np.bool_]  # the items whose truth is only from a review file
+    skipped: Mask  # the items on which early stopping left a voter unasked
+    reviewed: Mask  # the items whose truth is only from a review file
     cost: Floats | None  # each vote's, or NaN
     signatures: dict[str, str]
     swapped: bool | None  # whether each vote was asked for in both orders, if known
@@ -81,7 +63,7 @@ class Recording:  # pylint: disable=too-many-instance-attributes
         pairs = zip(self.items, self.truth.tolist())
         return [f"{_hash(item, 6)}:{marks[at]}" for item, at in pairs if at != BLANK]
 
-    def scored(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    def scored(self) -> tuple[Mask, Mask]:
         """Return which votes answer an item that has a truth, and which of them are right."""
         truth = self.truth[self.item]
         answered = (truth != BLANK) & (self.label != BLANK)
@@ -125,7 +107,7 @@ def read_recording(  # pylint: disable=too-many-arguments
     columns: Mapping[str, Any] | str | None = None,
     voters: Sequence[Any] | str | None = None,
     missing: Sequence[Any] | str | None = None,
-    normalize: Normalize | Literal["exact"] | None = None,
+    normalize: Literal["exact"] | None = None,
     numeric: bool = False,
 ) -> Recording:
     """Read votes from a table or ``(item, voter, vote)`` rows, and their truth.
@@ -133,14 +115,12 @@ def read_recording(  # pylint: disable=too-many-arguments
     ``columns`` names the item, voter, vote and truth columns. ``voters`` lists the voters
     to read. ``missing`` replaces the usual marks for a blank.
     """
-    if isinstance(normalize, str) and normalize != "exact":
-        raise ValueError(f'normalize must be "exact" or a function, not {normalize!r}')
     if isinstance(missing, str):
         missing = [missing]
     reading = _Reading(
         marks=MISSING if missing is None else list(map(trimmed, missing)),
         options_are_votes=missing is None,
-        normalize=exact_answer if normalize == "exact" else normalize or same_answer,
+        normalize=comparing(normalize),
         numeric=numeric,
     )
     named = parse_columns(columns)

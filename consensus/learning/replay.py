@@ -9,11 +9,11 @@ import msgspec
 import numpy as np
 
 from consensus.files.weight_file import FORMAT
-from consensus.learning.folds import Mask
-from consensus.learning.recording import BLANK, Floats, Recording
+from consensus.learning.arrays import BLANK, Floats, Mask
+from consensus.learning.recording import Recording
 from protocol.arithmetic import Weight
 from protocol.calibration.plan import RatingPlan
-from protocol.equality import exact_answer, same_answer
+from protocol.equality import comparing
 from protocol.machine import VoteMachine, start_vote
 from protocol.messages import Call, Choice, Result, Vote
 from protocol.roster import Roster
@@ -57,7 +57,7 @@ class Replayer:
         self._recording, self._items = recording, items
         self._costs = dict(zip(recording.voters, costs.tolist()))
         # The same few spellings come again and again.
-        self._key = lru_cache(None)(exact_answer if normalize else same_answer)
+        self._key = lru_cache(None)(comparing(normalize))
         self._spellings = dict(zip(recording.labels, recording.spellings))
 
     def weighted(self, weights: Mapping[str, Weight], aggregator: str) -> Replay:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from consensus.learning.recording import Floats
+from consensus.learning.arrays import Floats
 
 
 class Numbers(NamedTuple):

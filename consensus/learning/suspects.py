@@ -12,9 +12,8 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from consensus.learning.labelling import BLANK
+from consensus.learning.arrays import BLANK, Mask
 from consensus.learning.layout import SAY_WHICH
 
 if TYPE_CHECKING:
@@ -141,7 +140,7 @@ def check_voter_columns(recording: Recording, numeric: bool) -> None:
         )
 
 
-def _used_by_others(recording: Recording) -> NDArray[np.bool_]:
+def _used_by_others(recording: Recording) -> Mask:
     """Say of each vote whether another voter ever gives its label."""
     one_user = np.zeros(len(recording.labels) + 1, np.intp)
     one_user[recording.label] = recording.voter
@@ -149,7 +148,7 @@ def _used_by_others(recording: Recording) -> NDArray[np.bool_]:
     return np.isin(recording.label, shared)
 
 
-def _on_the_scale(recording: Recording) -> NDArray[np.bool_]:
+def _on_the_scale(recording: Recording) -> Mask:
     """Say of each rating whether it is near the range that the usual voter covers."""
     ratings = np.array([*recording.labels, np.nan], float)[recording.label]
     low, high = np.full((2, len(recording.voters)), np.nan)

@@ -8,17 +8,16 @@ from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from consensus.files.tables import Table, TableSource, open_table, trimmed
 from consensus.files.tables.cells import is_nan
 from consensus.files.tables.frames import is_frame
 from consensus.files.tables.table import BLOCK_ROWS
 from consensus.learning import layout
+from consensus.learning.arrays import Ints, Mask
 from consensus.learning.layout import Columns, Long, Wide, find_layout, with_index
 from protocol.mistakes import suggest
 
-Ints = NDArray[np.intp]
 VotesSource = TableSource | Iterable[Sequence[Any]]
 Block = Sequence[Sequence[Any]]
 
@@ -37,7 +36,7 @@ class Coded:
         """Return one cell."""
         return self.texts[int(self.codes[row])]
 
-    def where(self, keep: NDArray[np.bool_]) -> "Coded":
+    def where(self, keep: Mask) -> "Coded":
         """Return the column of just these cells."""
         used, codes = np.unique(self.codes[keep], return_inverse=True)
         return Coded([self.texts[at] for at in used.tolist()], codes, self.nans)

@@ -12,7 +12,7 @@ from protocol.arithmetic import Weight, check_weights
 from protocol.calibration.plan import Amount, LabelPlan, Plan, RatingPlan, checksum_of
 from protocol.calibration.policies import AllJudges, Queue, UntilClear
 from protocol.calibration.scores import Scorer
-from protocol.equality import exact_answer, same_answer
+from protocol.equality import Normalize, comparing
 from protocol.messages import BallotKind
 from protocol.policy import Policy, Shortfall
 from protocol.roster import Roster
@@ -49,16 +49,16 @@ class Calibration:
         self.plan: Plan | None = None
         self.policy: Callable[[Roster, BallotForm, Shortfall], Policy] | None = None
         if content.get("plan") is not None:
-            self._follow(content["plan"], is_exact=bool(header.normalize))
+            self._follow(content["plan"], comparing(header.normalize))
 
-    def _follow(self, content: Any, is_exact: bool) -> None:
+    def _follow(self, content: Any, normalize: Normalize) -> None:
         if self._is_numeric:
             self.plan = ratings = _convert(content, RatingPlan, "the plan")
             self.policy = partial(AllJudges, Queue(ratings), ratings)
             self.settings["aggregator"] = CalibratedAverage(ratings)
         else:
             self.plan = labels = _convert(content, LabelPlan, "the plan")
-            scorer = Scorer(labels, exact_answer if is_exact else same_answer)
+            scorer = Scorer(labels, normalize)
             self.policy = partial(UntilClear, Queue(labels), scorer)
             self.settings["aggregator"] = CalibratedAggregator(scorer)
         # A plan was measured on one round. It needs no quorum, because its confidence

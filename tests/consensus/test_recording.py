@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 from consensus.files.tables import create_table
-from consensus.learning.recording import BLANK, read_recording
+from consensus.learning.arrays import BLANK
+from consensus.learning.recording import read_recording
 from tests.kit import ROOT
 
 CASES = ROOT / "tests" / "cases" / "tables"

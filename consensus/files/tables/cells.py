@@ -110,3 +110,12 @@ def trimmed(value: Any) -> str:
     if isinstance(value, float) and not isinstance(value, SpeltFloat):
         return text.removesuffix(".0")
     return text.strip().replace("\r\n", "\n").replace("\r", "\n")
+
+
+def listed_in(text: str) -> list[Any] | None:
+    """Return the JSON list that a cell's text is, if it is one. Numbers stay as spelt."""
+    try:
+        found = json.loads(text, parse_int=str, parse_float=str)
+    except (ValueError, RecursionError):
+        return None
+    return found if isinstance(found, list) else None

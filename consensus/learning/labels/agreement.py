@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from consensus.learning.arrays import Floats
 from consensus.learning.labels.sheet import Sheet
-from consensus.learning.recording import Floats
 
 _STEPS = 30
 _PULL = 2  # imaginary answers on the items of each label

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from consensus.learning.folds import Mask, sample
+from consensus.learning.arrays import BLANK, Floats, Mask
+from consensus.learning.folds import sample
 from consensus.learning.goal import Goal
 from consensus.learning.labels.export import export_plan
 from consensus.learning.labels.fitting import Fitter
@@ -14,7 +15,7 @@ from consensus.learning.labels.planning import candidates
 from consensus.learning.labels.promise import make_promise
 from consensus.learning.labels.sheet import Sheet
 from consensus.learning.labels.trial import Trial
-from consensus.learning.recording import BLANK, NEVER_RIGHT, Floats, Recording
+from consensus.learning.recording import NEVER_RIGHT, Recording
 from consensus.learning.sentences import describe_labels
 
 _MAX_REHEARSED = 5_000_000  # votes times slots

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.special import expit  # pylint: disable=no-name-in-module
 
-from consensus.learning.folds import Mask
-from consensus.learning.recording import Floats
+from consensus.learning.arrays import Floats, Mask
 from consensus.learning.ridge import Numbers, minimise
 
 _BINS = 10

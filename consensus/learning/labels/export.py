@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from consensus.learning.arrays import Floats
 from consensus.learning.labels.models import Weights
 from consensus.learning.labels.planning import Candidate
 from consensus.learning.labels.sheet import Sheet
-from consensus.learning.recording import Floats, Recording
+from consensus.learning.recording import Recording
 from protocol.calibration.plan import Confidence, LabelPlan
 
 # Fine enough that a live vote stops where the rehearsal did.

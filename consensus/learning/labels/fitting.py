@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from consensus.learning.folds import Mask, deal_folds
+from consensus.learning.arrays import Floats, Mask
+from consensus.learning.folds import deal_folds
 from consensus.learning.labels.agreement import confusions, one_coin
 from consensus.learning.labels.models import Model, Weights, Worths
 from consensus.learning.labels.sheet import Sheet
-from consensus.learning.recording import Floats
 
 _PRIOR_PER_ITEM = 3  # what the prior weights of an item's voters add up to
 _RIDGES = (200.0, 30.0, 5.0, 1.5)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from consensus.learning.arrays import Floats
 from consensus.learning.labels.trial import Contender, Trial
-from consensus.learning.recording import Floats
 from protocol.intervals import share_interval
 
 

@@ -11,9 +11,9 @@ from typing import Self
 
 import numpy as np
 
+from consensus.learning.arrays import Floats, Ints
 from consensus.learning.labels.agreement import Confusions
 from consensus.learning.labels.sheet import Sheet
-from consensus.learning.recording import Floats, Ints
 from consensus.learning.ridge import Numbers, minimise
 
 LEAST_WEIGHT = 0.01  # of a voter who is worth asking

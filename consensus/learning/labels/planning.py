@@ -8,14 +8,14 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logit  # pylint: disable=no-name-in-module
 
-from consensus.learning.folds import Mask, sample
+from consensus.learning.arrays import BLANK, Floats, Ints, Mask
+from consensus.learning.folds import sample
 from consensus.learning.goal import Goal
 from consensus.learning.labels.fitting import Fitter
 from consensus.learning.labels.models import LEAST_WEIGHT, Model
 from consensus.learning.labels.rehearsal import Lineup, Outcome, Rehearsal
 from consensus.learning.labels.search import promising_orders
 from consensus.learning.labels.sheet import Sheet
-from consensus.learning.recording import BLANK, Floats, Ints
 
 # From 1 up, a plan stops only when the unheard could not change the winner. Going on
 # beyond that tells sure winners from unsure ones.

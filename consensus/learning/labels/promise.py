@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import bdtr  # pylint: disable=no-name-in-module
 
-from consensus.learning.folds import Mask
-from consensus.learning.recording import Floats
+from consensus.learning.arrays import Floats, Mask
 
 # The promise is made with 90% confidence. The test takes half of the risk, because it
 # is run on the folds' plans, and the plan that is kept differs a little from them.

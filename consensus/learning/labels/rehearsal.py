@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consensus.learning.folds import Mask
+from consensus.learning.arrays import BLANK, Floats, Ints, Mask
 from consensus.learning.labels.models import Model, Weights
 from consensus.learning.labels.sheet import Sheet
-from consensus.learning.recording import BLANK, Floats, Ints
 from protocol.calibration.plan import LEAST_DOUBT, TOLERANCE
 
 

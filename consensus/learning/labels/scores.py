@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from consensus.learning.folds import Mask
+from consensus.learning.arrays import Floats, Mask
 from consensus.learning.labels.confidence import calibration_error
 from consensus.learning.labels.pairs import err_together
 from consensus.learning.labels.sheet import Sheet
-from consensus.learning.recording import Floats, Recording
+from consensus.learning.recording import Recording
 from consensus.learning.replay import Replay
 from protocol.intervals import Z, share_interval
 

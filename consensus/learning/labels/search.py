@@ -10,9 +10,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from consensus.learning.arrays import BLANK, Floats, Ints
 from consensus.learning.folds import sample
 from consensus.learning.labels.sheet import Sheet
-from consensus.learning.recording import BLANK, Floats, Ints
 
 Order = tuple[int, ...]
 Slots = NDArray[np.int8]

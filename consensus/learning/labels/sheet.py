@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from consensus.learning.folds import Mask, sample
-from consensus.learning.recording import BLANK, Floats, Ints, Recording
+from consensus.learning.arrays import BLANK, Floats, Ints, Mask
+from consensus.learning.folds import sample
+from consensus.learning.recording import Recording
 
 _MAX_LABELS = 50  # in a closed set
 _MAX_WORTHS = 2_000_000  # voters x labels x labels

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import expit  # pylint: disable=no-name-in-module
 
-from consensus.learning.folds import Mask, deal_folds
+from consensus.learning.arrays import BLANK, Floats, Mask
+from consensus.learning.folds import deal_folds
 from consensus.learning.goal import Goal
 from consensus.learning.labels.confidence import fit_logistic, log_odds
 from consensus.learning.labels.fitting import Fitter
@@ -19,7 +20,6 @@ from consensus.learning.labels.planning import (
 )
 from consensus.learning.labels.promise import Ranking
 from consensus.learning.labels.sheet import Sheet
-from consensus.learning.recording import BLANK, Floats
 from protocol.calibration.plan import LEAST_DOUBT
 
 _FRONTIER_STEPS = 7

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from consensus.learning.folds import Mask, deal_folds, sample
+from consensus.learning.arrays import Floats, Mask
+from consensus.learning.folds import deal_folds, sample
 from consensus.learning.goal import Goal
 from consensus.learning.ratings.judges import (
     FEWEST_TRUTHS,
@@ -14,8 +15,8 @@ from consensus.learning.ratings.judges import (
     fences,
     fit_judges,
 )
-from consensus.learning.ratings.scores import equal_weights, rmse
-from consensus.learning.recording import Floats, Recording
+from consensus.learning.ratings.scores import NO_BETTER, equal_weights, rmse
+from consensus.learning.recording import Recording
 from consensus.learning.replay import replay_plan
 from consensus.learning.sentences import describe_ratings
 from protocol.calibration.plan import Judge, RatingPlan
@@ -51,9 +52,7 @@ def calibrate_ratings(
             f"It takes {FEWEST_TRUTHS} truths to learn a scale; these were not used."
         )
     if scores and scores["rmse"]["panel"] >= scores["rmse"]["a constant"]:
-        notes.append(
-            "The panel does no better than one constant rating for every item."
-        )
+        notes.append(NO_BETTER)
     return {
         "weights": dict.fromkeys(recording.voters, 0.0) | asked,
         "voters": _describe_judges(recording.voters, ratings),

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from consensus.learning.folds import Mask
-from consensus.learning.recording import BLANK, Floats, Ints, Recording
+from consensus.learning.arrays import BLANK, Floats, Ints, Mask
+from consensus.learning.recording import Recording
 from consensus.learning.ridge import Numbers, minimise
 from protocol.equality import to_number
 

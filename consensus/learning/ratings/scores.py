@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from consensus.learning.folds import Mask
+from consensus.learning.arrays import Floats, Mask
 from consensus.learning.ratings.judges import Ratings
-from consensus.learning.recording import Floats, Recording
+from consensus.learning.recording import Recording
 from consensus.learning.replay import Replay
 from protocol.intervals import mean_interval
+
+NO_BETTER = "The panel does no better than one constant rating for every item."
 
 
 def rmse(guess: Floats, truth: Floats) -> float:
