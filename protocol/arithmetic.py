@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 Weight = int | float | Fraction | Decimal
+_Score = TypeVar("_Score", int, float)
 
 
 def check_number(value: Any, name: str) -> Weight:
@@ -88,6 +89,11 @@ def to_units(numbers: Iterable[Weight]) -> tuple[list[int], int]:
     ratios = list(map(_ratio, numbers))
     scale = math.lcm(*{denominator for _, denominator in ratios})
     return [above * (scale // below) for above, below in ratios], scale
+
+
+def top_two(scores: Iterable[_Score]) -> list[_Score]:
+    """Return the largest score and the next. One that is not there counts 0."""
+    return sorted([*scores, 0, 0], reverse=True)[:2]
 
 
 def weighted_average(values: Iterable[Weight], weights: Iterable[Weight]) -> float:

@@ -71,7 +71,7 @@ from protocol.messages import (
     StartVote,
     Vote,
 )
-from protocol.results import NoConsensusError, VoteResult
+from protocol.results import NoConsensusError, Status, VoteResult
 from protocol.roster import Roster
 from protocol.round import Round
 from protocol.rules import Rules
@@ -147,9 +147,19 @@ class VoteMachine:  # pylint: disable=too-many-instance-attributes
         self.error: BaseException | None = None
         self.provisional = False
         self.support = 0  # the units of weight behind the winner
-        self._confidence: float | None = None
+        self.confidence: float | None = None
         self._refusals: dict[str, str] = {}  # the detail of each, by its agent
         self._objection = ""  # why the aggregator decided nothing in the last round
+
+    @property
+    def status(self) -> Status:
+        """How the vote ended."""
+        return self.ending.status if isinstance(self.ending, Result) else "aborted"
+
+    @property
+    def winner(self) -> Choice | None:
+        """The option that was decided or forced, if one was."""
+        return self.ending.winner if isinstance(self.ending, Result) else None
 
     def start(self) -> Send:
         """Open round 1."""
@@ -209,21 +219,21 @@ class VoteMachine:  # pylint: disable=too-many-instance-attributes
     def result(self) -> VoteResult:
         """Return the ended vote as plain data, built anew on each call."""
         ending, roster, cutoff = self.ending, self.roster, self.rules.hooks.cutoff
-        won = ending if isinstance(ending, Result) else None
+        status = self.status
         history = [count.record() for count in self.counts]
         paid = [vote for count in self.counts for vote in count.box.paid]
         costs = [v.usage.cost for v in paid if v.usage and v.usage.cost is not None]
         return {
             "vote_id": self.vote_id,
-            "status": won.status if won else "aborted",
-            "winner": won.winner if won else None,
+            "status": status,
+            "winner": self.winner,
             "consensus": self.is_consensus(),
             "support": self.support / roster.total,
             "rounds": self.round,
-            "tie_broken": bool(won and self.counts[-1].tied),
+            "tie_broken": status != "aborted" and bool(self.counts[-1].tied),
             "provisional": self.provisional,
-            "confidence": self._confidence,
-            "review": cutoff is not None and (self._confidence or 0) < cutoff,
+            "confidence": self.confidence,
+            "review": cutoff is not None and (self.confidence or 0) < cutoff,
             "reason": ending.reason if isinstance(ending, Abort) else None,
             "detail": self._objection,
             "total_weight": roster.total_weight,
@@ -295,16 +305,12 @@ class VoteMachine:  # pylint: disable=too-many-instance-attributes
                 self._refusals[vote.agent_id] = vote.detail
         ending = self._judge(count)
         self.provisional |= count.is_provisional()
-        if (
-            not ending
-            and self._patient
-            and self._ledger
-            and self._ledger.needs_whole_rounds
-        ):
+        needs_whole_rounds = self._ledger and self._ledger.needs_whole_rounds
+        if not ending and self._patient and needs_whole_rounds:
             self.provisional |= bool(count.failed())
         if isinstance(ending, Result):
             self.support = self.rules.hooks.support(count.units, ending.winner)
-            self._confidence = self.rules.hooks.confidence(count.votes, ending.winner)
+            self.confidence = self.rules.hooks.confidence(count.votes, ending.winner)
         if self._observer:
             self._observer(
                 RoundClosed(

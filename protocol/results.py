@@ -5,6 +5,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 from protocol.messages import MAY_PASS, AbortReason, Cause, Choice
 
+Status = Literal["decided", "forced", "aborted"]
+
 
 class SpendingRecord(TypedDict, total=False):
     """What an answer took, as far as that is known."""
@@ -48,7 +50,7 @@ class VoteResult(TypedDict):
     """How a vote ended, and every round that led there."""
 
     vote_id: str
-    status: Literal["decided", "forced", "aborted"]
+    status: Status
     winner: Any
     consensus: bool
     support: float

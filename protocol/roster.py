@@ -1,13 +1,19 @@
 """Who votes, with what weight, and how much weight each rule asks for."""
 
 import copy
-import heapq
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, TypeVar
 
-from protocol.arithmetic import Weight, check_share, check_weight, exact, to_units
+from protocol.arithmetic import (
+    Weight,
+    check_share,
+    check_weight,
+    exact,
+    to_units,
+    top_two,
+)
 
 _HALF = Fraction(1, 2)
 _FLOAT_PARTS = 10**12
@@ -92,7 +98,7 @@ class Roster:  # pylint: disable=too-many-instance-attributes
 
     def outlasts(self, scores: Mapping[Any, int], gain: int) -> bool:
         """Say whether the leaders stay the same if any other option gains this much."""
-        first, second, *_ = *heapq.nlargest(2, scores.values()), 0, 0
+        first, second = top_two(scores.values())
         return not gain or first - second > gain + self.slack
 
     @cached_property

@@ -1,6 +1,5 @@
 """The settings of a vote: their names, defaults and checks."""
 
-import heapq
 import inspect
 import math
 from collections.abc import Mapping, Sequence
@@ -16,6 +15,7 @@ from protocol.arithmetic import (
     check_number,
     check_seconds,
     check_share,
+    top_two,
 )
 from protocol.calibration.loading import Calibration
 from protocol.equality import Normalize, exact_answer
@@ -112,7 +112,7 @@ class Rules:  # pylint: disable=too-many-instance-attributes
         if self._prover("is_settled").is_settled(votes, seats):
             return True
         # A lead that is safe enough to stop early is safe from them too.
-        first, second, *_ = *heapq.nlargest(2, votes.sums.values()), 0, 0
+        first, second = top_two(votes.sums.values())
         units = votes.roster.weight_of(seats)
         return self.shortfall(votes.roster, first, second, units) <= 0
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from protocol.machine import VoteMachine
-from protocol.messages import Message, Result
+from protocol.messages import Message
 from protocol.results import VoteResult
 
 Fate = Literal["delivered", "dropped", "crashed", "deadline"]
@@ -32,9 +32,7 @@ class Run:
     ) -> None:
         self._machine, self._lines = machine, lines
         self.seconds, self.truth = seconds, truth
-        won = machine.ending if isinstance(machine.ending, Result) else None
-        self.status = won.status if won else "aborted"
-        self.winner = won.winner if won else None
+        self.status, self.winner = machine.status, machine.winner
         self.consensus = machine.is_consensus()
         self.support = machine.support / machine.roster.total
         self.rounds, self.calls = machine.round, machine.calls

@@ -15,11 +15,16 @@ from protocol.arithmetic import Weight
 from protocol.calibration.plan import RatingPlan
 from protocol.equality import comparing
 from protocol.machine import VoteMachine, start_vote
-from protocol.messages import Call, Choice, Result, Vote
+from protocol.messages import Call, Choice, Vote
 from protocol.roster import Roster
 from protocol.rules import Rules
 
-_Outcome = tuple[Choice | None, float | None, int, float]
+
+class _Outcome(NamedTuple):
+    winner: Choice | None
+    confidence: float | None
+    calls: int
+    cost: float
 
 
 class _Item(NamedTuple):
@@ -118,9 +123,8 @@ class Replayer:
             )
 
     def _vote(self, rules: Rules, roster: Roster | None, item: _Item) -> _Outcome:
-        """Return one item's winner, confidence, calls and cost."""
         if roster is None:
-            return None, None, 0, 0
+            return _Outcome(winner=None, confidence=None, calls=0, cost=0)
         said, paid = dict(zip(item.voters, item.answers)), []
 
         def answer(name: str, call: Call) -> Vote:
@@ -129,15 +133,12 @@ class Replayer:
 
         call = start_vote(rules, "replay", item.options or None, question="")
         machine = VoteMachine(rules, roster, call)
-        ending = machine.play(answer)
-        if not isinstance(ending, Result):
-            return None, None, len(paid), sum(paid)
-        winner = ending.winner
-        confidence = rules.hooks.confidence(machine.counts[-1].votes, winner)
+        machine.play(answer)
+        winner = machine.winner
         if isinstance(winner, str):
             # A plan may name a label that nobody gave, in the spelling that it learnt.
             winner = self._spellings.get(self._key(winner), winner)
-        return winner, confidence, len(paid), sum(paid)
+        return _Outcome(winner, machine.confidence, len(paid), sum(paid))
 
 
 def replay_plan(recording: Recording, plan: RatingPlan, items: Mask) -> Replay:

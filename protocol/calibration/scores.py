@@ -1,11 +1,11 @@
 """Counting labels as a plan says: each answer's score, the lead, and the confidence."""
 
-import heapq
 import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
+from protocol.arithmetic import top_two
 from protocol.calibration.plan import LEAST_DOUBT, TOLERANCE, LabelPlan
 from protocol.equality import Normalize
 from protocol.messages import Choice
@@ -68,8 +68,7 @@ class Scores:
 
     def lead(self) -> float:
         """Return the gap between the top two scores."""
-        scores = [*self._labels.values(), *self._others.values(), 0, 0]
-        first, second = heapq.nlargest(2, scores)
+        first, second = top_two([*self._labels.values(), *self._others.values()])
         return first - second
 
     def leaders(self) -> list[Hashable]:
