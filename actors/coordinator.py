@@ -18,7 +18,13 @@ from typing import TYPE_CHECKING, Any, Self
 from actors.agents.base import Agent
 from actors.asking import Asker
 from actors.bus import Bus, Subscriber, Topics
-from actors.coordinator_actor import Clock, CoordinatorActor, Outcome, Request
+from actors.coordinator_actor import (
+    Clock,
+    CoordinatorActor,
+    Outcome,
+    Request,
+    VoteEntry,
+)
 from actors.panel import Panel, Seating
 from actors.runtime.scope import Scope, running_loop
 from actors.runtime.spare import spare
@@ -202,9 +208,8 @@ class Coordinator:
         weights: Weights = None,
     ) -> Future[VoteResult]:
         """Open a vote without waiting for it. Cancelling the Future cancels the vote."""
-        call, seating = self._call(options, question, vote_id, data), self.seating(
-            weights
-        )
+        call = self._call(options, question, vote_id, data)
+        seating = self.seating(weights)
         for name, agent in seating.agents.items() if self._clock else ():
             if not Asker(agent).is_instant:
                 raise TypeError(
@@ -224,10 +229,15 @@ class Coordinator:
             return self._panel.seating(weights)
 
     async def hold(
-        self, call: StartVote, weights: Weights = None, **more: Any
+        self,
+        call: StartVote,
+        weights: Weights = None,
+        entry: VoteEntry | None = None,
+        patient: bool = False,
     ) -> VoteResult:
-        """Hold the vote for a checked call. ``more`` are fields of ``Request``."""
-        outcome, scope = self._submit(call, self.seating(weights), **more)
+        """Hold the vote for a checked call. ``Request`` explains the last two."""
+        seating = self.seating(weights)
+        outcome, scope = self._submit(call, seating, entry=entry, patient=patient)
         try:
             return await outcome
         except BaseException:
@@ -301,9 +311,8 @@ class Coordinator:
     ) -> tuple[asyncio.Future[VoteResult], Scope]:
         loop = asyncio.get_running_loop()
         outcome: asyncio.Future[VoteResult] = loop.create_future()
-        return outcome, self._send(
-            call, seating, loop, partial(_settle, outcome), **more
-        )
+        scope = self._send(call, seating, loop, partial(_settle, outcome), **more)
+        return outcome, scope
 
     def _send(
         self,

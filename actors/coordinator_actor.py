@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextvars import Context, copy_context
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
@@ -18,18 +18,29 @@ from actors.runtime.scope import Job, Scope, running_loop
 from actors.voters import Addresses, Voters
 from protocol.arithmetic import Weight, check_weights
 from protocol.events import Event, Observer
-from protocol.machine import Send, VoteMachine, start_vote
+from protocol.machine import Ledger, Send, VoteMachine, start_vote
 from protocol.messages import Abort, Call, StartVote, Vote
 from protocol.results import VoteResult
 from protocol.roster import check_agent_id
 from protocol.rules import Rules
 
 if TYPE_CHECKING:
-    from actors.journal.entry import Entry
     from actors.journal.store import Journal
 
 Outcome = VoteResult | BaseException
 Clock = Callable[[float, Callable[[], object]], object]  # calls back after some seconds
+
+
+class VoteEntry(Ledger, Protocol):
+    """One vote's ledger, with what the actor needs of it besides."""
+
+    has_failures: bool
+
+    def resumed(self, call: Call, agent_id: str) -> Call:
+        """Return the call for one agent, with whatever it got to before it failed."""
+
+    def finish(self, result: VoteResult) -> VoteResult:
+        """Store a result, and return the one that stands."""
 
 
 class Request(Struct, frozen=True):
@@ -45,7 +56,7 @@ class Request(Struct, frozen=True):
     scope: Scope
     deliver: Callable[[Outcome], object]
     listener: Observer | None = None
-    entry: "Entry | None" = None
+    entry: VoteEntry | None = None
     patient: bool = False
 
 
@@ -54,7 +65,7 @@ class _OpenVote:
     request: Request
     machine: VoteMachine
     addresses: Addresses
-    entry: "Entry | None"
+    entry: VoteEntry | None
     context: Context  # the caller's, in which each agent is asked
     wave: Send | None = None
     timers: list[Job | None] = field(default_factory=list)
@@ -171,7 +182,8 @@ class CoordinatorActor(LightActor):
             case _Deliver():
                 self._deliver(vote)
             case _StartClock(wave=wave) if wave is vote.wave:
-                self._start_clock(vote, wave[0])
+                agent_ids, _ = wave
+                self._start_clock(vote, agent_ids)
             case _Begin() if not vote.machine.ending:
                 self._send(vote, vote.machine.start())
             case _Deadline():
@@ -219,9 +231,9 @@ class CoordinatorActor(LightActor):
                 raise ValueError(f"vote_id {call.vote_id!r} is already running")
             self._cancel(running)
         if self._journal and not entry:
-            entry = self._journal.open_vote(call, seating.setup)
-            if entry.result:
-                request.deliver(entry.result)
+            entry = stored = self._journal.open_vote(call, seating.setup)
+            if stored.result:
+                request.deliver(stored.result)
                 return None
         self._seating, addresses = seating, self._voters.seat(seating)
         observer = self._observer(request.listener)
@@ -265,9 +277,8 @@ class CoordinatorActor(LightActor):
     def _start_clock(self, vote: _OpenVote, agent_ids: Sequence[str]) -> None:
         scope, usual = vote.request.scope, self._rules.seconds
         for seconds, group in vote.addresses.by_deadline(agent_ids, usual):
-            ring = partial(
-                self.tell, _Deadline(scope, vote.machine.round, group, seconds)
-            )
+            deadline = _Deadline(scope, vote.machine.round, group, seconds)
+            ring = partial(self.tell, deadline)
             if not self._clock:
                 vote.timers.append(scope.later(seconds, ring))
                 continue

@@ -38,7 +38,7 @@ class Entry:
 
     An answer is reused for the same item, agent, signature, round and view of the round
     before. ``reused`` has those that were, by round and agent. ``result`` is set if the
-    vote need not be held. ``finish`` stores a result, and returns the one that stands.
+    vote need not be held.
     """
 
     needs_whole_rounds = False  # a live vote has gone on, and its later answers stand
@@ -52,7 +52,7 @@ class Entry:
         stored: Sequence[Stored],
         finish: Callable[[VoteResult], VoteResult],
     ) -> None:
-        self._setup, self._items, self.finish = setup, items, finish
+        self._setup, self._items, self._finish = setup, items, finish
         self._signing, self._signatures = signing, signing.by_id
         self.result: VoteResult | None = None
         self.reused: dict[tuple[int, str], Stored] = {}
@@ -89,6 +89,10 @@ class Entry:
         """Return the call for one agent, with the reply that it got to before it failed."""
         failed = self._kept.get((call.round, agent_id, self._shown(call, agent_id)))
         return replace(call, unread=failed.vote.reply) if failed else call
+
+    def finish(self, result: VoteResult) -> VoteResult:
+        """Store a result, and return the one that stands."""
+        return self._finish(result)
 
     def forget_recalls(self) -> None:
         """Start again, as if no vote had been counted from this entry."""
