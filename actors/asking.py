@@ -155,9 +155,8 @@ def hears_endings(agent: Agent) -> bool:
 
 
 def _only_chooses(agent: Agent) -> bool:
-    return is_inherited(agent.respond, RuleAgent.respond) and is_inherited(
-        agent.vote, RuleAgent.vote
-    )
+    keeps_respond = is_inherited(agent.respond, RuleAgent.respond)
+    return keeps_respond and is_inherited(agent.vote, RuleAgent.vote)
 
 
 def _responder(agent: Agent) -> Callable[[Call], Awaitable[Any]]:

@@ -76,7 +76,8 @@ class Voters:
                 self._seated[name] = voter
                 voter.launch()
         seated, usual = self._seated.items(), self._rules.seconds
-        self._agents, self._addresses = agents, Addresses(
+        self._agents = agents
+        self._addresses = Addresses(
             topics={name: self._topic_of(name) for name in seating.roster.ids},
             deadlines={name: v.deadline for name, v in seated if v.deadline != usual},
             need_loop=not all(voter.asker.is_instant for _, voter in seated),

@@ -60,11 +60,8 @@ class Count:
 
     def previous(self) -> dict[str, Any]:
         """Return each counted vote by its agent."""
-        choices = self.votes.choices
-        seats = zip(self.box.roster.ids, choices)
-        return dict(
-            (s for s in seats if s[1] is not None) if None in choices else seats
-        )
+        seats = zip(self.box.roster.ids, self.votes.choices)
+        return {name: choice for name, choice in seats if choice is not None}
 
     def arguments(self) -> tuple[Argument, ...]:
         """Return the reasons given for the tied options."""

@@ -73,9 +73,7 @@ def plain(value: Any) -> Choice:
         return str.__str__(value)
     if isinstance(value, bool):
         return value
-    if (
-        getattr(value, "shape", None) == ()
-    ):  # a scalar of numpy or another array library
+    if getattr(value, "shape", None) == ():  # a scalar of numpy or the like
         value = value.item()
         if isinstance(value, str | bool):
             return value

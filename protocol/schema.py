@@ -36,9 +36,8 @@ def validate(model: type[_Model], data: Any) -> _Model:
     else:
         fixes = [e["msg"] for e in errors if e["loc"][:1] == errors[0]["loc"][:1]]
         fix = " or ".join(dict.fromkeys(fixes)).replace("Value error, ", "")
-        fix = fix.replace(" or Input should be", " or").replace(
-            "Input should", "should"
-        )
+        fix = fix.replace(" or Input should be", " or")
+        fix = fix.replace("Input should", "should")
     raise ValueError(f"{key}: {fix}" if key else fix)
 
 

@@ -78,7 +78,7 @@ def _explain_loss(chunk: range, error: Exception) -> str:
 
 def _local_pool(jobs: int | None) -> Any:
     # Unlike the standard pool, loky's neither forks threads nor reruns the user's script.
-    import loky  # pylint: disable=import-outside-toplevel
+    import loky
 
     return loky.ProcessPoolExecutor(jobs or loky.cpu_count(), timeout=30)
 

@@ -30,25 +30,20 @@ def read_journal(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
     """
     path = Path(path).absolute()
     with explaining_errors(path), ExitStack() as stack:
-        db = _open_for_reading(path, stack)
-        votes = db.execute(_VOTES) if db else ()
+        if not (db := _open_for_reading(path, stack)):
+            return
+        votes = db.execute(_VOTES)
         for vote_id, item, row_item, started_at, request, panel, result in votes:
-            assert db
+            ballots = [
+                {**ballot_fields(ballot), "cast_at": cast_at, "signature": signature}
+                for cast_at, signature, ballot in db.execute(_BALLOTS, (item, row_item))
+            ]
             yield {
                 "vote_id": vote_id,
                 "started_at": started_at,
                 **json.loads(request),
                 **json.loads(panel),
-                "ballots": [
-                    {
-                        **ballot_fields(ballot),
-                        "cast_at": cast_at,
-                        "signature": signature,
-                    }
-                    for cast_at, signature, ballot in db.execute(
-                        _BALLOTS, (item, row_item)
-                    )
-                ],
+                "ballots": ballots,
                 "result": result and load_result(result),
             }
 

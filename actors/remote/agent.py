@@ -120,9 +120,7 @@ def _vote_in(reply: bytes, call: Call) -> Vote:
         vote = wire.decode(reply)
     except ValueError as error:
         raise NoVote("invalid", str(error)) from None
-    if isinstance(vote, Vote) and (vote.vote_id, vote.round) == (
-        call.vote_id,
-        call.round,
-    ):
+    asked = call.vote_id, call.round
+    if isinstance(vote, Vote) and (vote.vote_id, vote.round) == asked:
         return vote
     raise NoVote("invalid", "the reply is not a VOTE in this round of this vote")

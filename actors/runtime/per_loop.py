@@ -37,14 +37,14 @@ class PerLoop(Generic[_Resource]):
         """Return this loop's resource. If opening it fails, the next call tries again."""
         loop = asyncio.get_running_loop()
         _, opening = self._open.get(loop, (None, None))
-        if (
-            opening is None
-            or opening.done()
-            and (opening.cancelled() or opening.exception())
-        ):
+        if opening is None or _has_failed(opening):
             for old in [old for old in list(self._open) if old.is_closed()]:
                 self._open.pop(old, None)
             generator = self._opener()
             opening = asyncio.ensure_future(anext(generator))
             self._open[loop] = generator, opening
         return opening.result() if opening.done() else await asyncio.shield(opening)
+
+
+def _has_failed(opening: asyncio.Future[_Resource]) -> bool:
+    return opening.done() and (opening.cancelled() or bool(opening.exception()))

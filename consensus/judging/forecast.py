@@ -120,10 +120,8 @@ class Forecast:
             sent = sent or past.input_tokens * share
             received = past.output_tokens * share
             cost = past.cost and past.cost * share
-        usage, price = (
-            Usage(round(sent), round(received)),
-            self._seating.agents[name].price,
-        )
+        usage = Usage(round(sent), round(received))
+        price = self._seating.agents[name].price
         return Spending(
             answers=round(calls.count),
             calls=round(calls.count),

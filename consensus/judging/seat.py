@@ -1,6 +1,7 @@
 """The agent that a batch's Coordinator asks in a judge's place."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import partial
 
 from actors.agents.base import Agent
 from consensus.judging.answers import Answers
@@ -18,13 +19,11 @@ class Seat(Agent):
     ) -> None:
         super().__init__(judge.agent_id, judge.weight, cost=judge.cost)
         self.signature = signature
-        self._judge, self._gate, self._rows = judge, gate, rows
+        self._judge, self._rows = judge, rows
+        self._ask = partial(gate.ask, judge.agent_id)
 
     async def respond(self, call: Call) -> Vote:
         return await self._rows[call.vote_id].obtain(call, self.agent_id, self._ask)
 
     def on_ending(self, ending: Ending) -> None:
         self._judge.on_ending(ending)
-
-    async def _ask(self, call: Call, store: Callable[[Vote], None]) -> Vote:
-        return await self._gate.ask(self.agent_id, call, store)

@@ -29,7 +29,11 @@ class Spool:
         """Take the next question, unless its id is taken."""
         added = self._db.execute(
             "INSERT OR IGNORE INTO questions VALUES (?, ?, ?)",
-            (question.position, _key(question.given.call.vote_id), _dump(question)),
+            (
+                question.position,
+                _key(question.given.call.vote_id),
+                pickle.dumps(question),
+            ),
         )
         return bool(added.rowcount)
 
@@ -99,10 +103,6 @@ class Spool:
 
 def _key(name: str) -> bytes:
     return name.encode(errors="surrogatepass")
-
-
-def _dump(question: Question) -> bytes:
-    return pickle.dumps(question)
 
 
 def _load(stored: bytes) -> Question:

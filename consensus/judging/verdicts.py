@@ -53,11 +53,9 @@ class Verdict(NamedTuple):
     @property
     def needs_review(self) -> bool:
         """Whether a person should look at the row."""
-        status = self.status
-        return self.result["review"] if status == "decided" else status in _UNSURE
-
-
-_UNSURE = ("forced", "aborted")
+        if (status := self.status) == "decided":
+            return self.result["review"]
+        return status in ("forced", "aborted")
 
 
 class Layout:

@@ -110,10 +110,8 @@ def with_index(source: Any, columns: Columns) -> Any:
     source = source.reset_index(levels)
     if columns.item or names.intersection(ITEM_NAMES):
         return source.drop(columns=[n for n in levels if n == "index" != columns.item])
-    is_item = len(levels) == 1 and fold(str(levels[0])) not in (
-        *ITEM_NAMES,
-        *VOTER_NAMES,
-    )
+    has_a_role = fold(str(levels[0])) in (*ITEM_NAMES, *VOTER_NAMES)
+    is_item = len(levels) == 1 and not has_a_role
     return source.rename(columns={levels[0]: "item"}) if is_item else source
 
 

@@ -12,7 +12,7 @@ from protocol.messages import Choice
 def _cast(votes: Votes) -> Iterator[tuple[str, Any]]:
     """Yield each voter with its vote, by name, so that roster order changes no sum."""
     seats = zip(votes.roster.ids, votes.choices)
-    yield from sorted(seat for seat in seats if seat[1] is not None)
+    yield from sorted((name, vote) for name, vote in seats if vote is not None)
 
 
 class CalibratedAggregator(Aggregator):

@@ -117,9 +117,8 @@ def _under_a_heading(own: str, form: Named) -> Hints:
 def _emphasis(own: str) -> int | None:
     """Return the place of the reply's only bold words, if "is" leads to them."""
     bold = [found.start() for found in _BOLD.finditer(own)]
-    is_stated = len(bold) == 1 and own.endswith(
-        (" is ", " was ", " are ", "= "), 0, bold[0]
-    )
+    links = " is ", " was ", " are ", "= "
+    is_stated = len(bold) == 1 and own.endswith(links, 0, bold[0])
     return bold[0] if is_stated else None
 
 

@@ -67,11 +67,9 @@ class Listing(Form):
             is_backwards = _BACKWARDS.search(text, max(start - 120, 0), end + 40)
             return None if is_backwards or len(listed) < 2 else listed
         has_more = self.option.mentioned(wording.sentence_after(text, end))
-        return (
-            None
-            if has_more or _AFTERTHOUGHT.search(text, end, end + 80)
-            else listed or None
-        )
+        if has_more or _AFTERTHOUGHT.search(text, end, end + 80):
+            return None
+        return listed or None
 
     def whole(self, text: str) -> list[Choice] | None:
         text = legible(text).strip()
@@ -90,11 +88,8 @@ class Listing(Form):
             is_whole = found and (found["only"] or start == 0)
             return self.whole(found["listed"]) if found and is_whole else None
         listed, options = self.at(text, start), list(self.option.labels.options)
-        return (
-            listed
-            if listed and len(listed) == len(options) and listed != options
-            else None
-        )
+        is_reordered = listed and len(listed) == len(options) and listed != options
+        return listed if is_reordered else None
 
     def key(self, vote: Any) -> Hashable:
         return tuple(vote) if self.is_ranked else frozenset(vote)

@@ -66,9 +66,8 @@ def _value(name: str) -> int | float:
 def _is_on_scale(number: float, found: re.Match[str], low: float, high: float) -> bool:
     """Say whether a number is in the range, and its sentence names no other scale."""
     text, start = found.string, found.start("name")
-    sentence = wording.sentence_before(text, start) + wording.sentence_after(
-        text, start
-    )
+    lead = wording.sentence_before(text, start)
+    sentence = lead + wording.sentence_after(text, start)
     tops = ["".join(top) for top in _DECLARED_TOP.findall(sentence)]
     tops += filter(None, [found["top"], found["percent"] and "100"])
     is_same_scale = all(_value(top) == high for top in tops)

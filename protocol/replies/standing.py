@@ -24,24 +24,18 @@ def standing_vote(statements: list[Statement], own: str, form: Form) -> Any:
     standing, *rest = _to_first_question(statements, own)
     is_contested = False
     for later in rest:
+        has_vote = standing.vote is not None
         if _supersedes(later, standing, own, is_contested):
             standing, is_contested = later, False
         elif later.vote is None:
             is_grade = later.noun in wording.GRADES and later.force > Force.HINTED
             if later.force == standing.force or is_grade:
-                standing, is_contested = (
-                    later,
-                    is_contested or standing.vote is not None,
-                )
-        elif standing.vote is not None and form.key(later.vote) == form.key(
-            standing.vote
-        ):
+                standing, is_contested = later, is_contested or has_vote
+        elif has_vote and form.key(later.vote) == form.key(standing.vote):
             standing = replace(standing, start=later.start)
         elif later.force > Force.HINTED or standing.force == Force.HINTED:
-            standing, is_contested = (
-                replace(standing, start=later.start, vote=None),
-                True,
-            )
+            standing = replace(standing, start=later.start, vote=None)
+            is_contested = True
     if standing.vote is None or _is_withdrawn(standing, own, form):
         return None
     return standing.vote
@@ -63,9 +57,8 @@ def _supersedes(
     if earlier.vote is not None or is_contested:
         return False
     # The earlier words gave no vote, as in "Final verdict: all in all, B is better".
-    in_one_sentence = later.start - earlier.start <= len(
-        wording.sentence_before(own, later.start)
-    )
+    lead = wording.sentence_before(own, later.start)
+    in_one_sentence = later.start - earlier.start <= len(lead)
     return in_one_sentence or later.force >= min(earlier.force, Force.CONCLUDED)
 
 

@@ -37,6 +37,7 @@ REMARKS = _words("""conclusion recommendation assessment evaluation result outco
     category sentiment sentimento sentimiento topic intent
     order rank ranked mark approved accepted acceptable approval approvals""")
 TOTALS = _words("final overall total finale finales endgültige итоговая итоговый")
+_NAMES = VERDICTS | ANSWERS | REMARKS | TOTALS
 # Before one of these, "best" or "final" names the vote: "the best option is B".
 CANDIDATES = _words("""option response output one candidate assistant model quality
     impression options choices answers statements ones""")
@@ -224,6 +225,3 @@ def force_of_name(name: str) -> Force | None:
     if is_total:
         return Force.FINAL
     return Force.STATED if noun in REMARKS else Force.RULED
-
-
-_NAMES = VERDICTS | ANSWERS | REMARKS | TOTALS

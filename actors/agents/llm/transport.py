@@ -45,9 +45,8 @@ class HttpTransport:
 
     def __init__(self, base_url: str, headers: Mapping[str, str]) -> None:
         url = urlsplit(base_url)
-        self._url = url._replace(
-            path=f"{url.path.rstrip('/')}/chat/completions"
-        ).geturl()
+        path = f"{url.path.rstrip('/')}/chat/completions"
+        self._url = url._replace(path=path).geturl()
         self._headers = {"Content-Type": "application/json", **headers}
         self._proxy = _proxy_for(base_url)
         self._sessions = PerLoop(lambda: _open_session(url.scheme))

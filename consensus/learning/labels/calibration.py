@@ -1,6 +1,7 @@
 """Calibrating a panel that answers with labels or open answers."""
 
 from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -57,15 +58,13 @@ def calibrate_labels(
         promise = make_promise(float(goal.target), ranking, trial.confidences(factors))
     cutoff = promise["cutoff"] if promise else None
     plan = export_plan(recording, some, trial.chosen, factors, cutoff)
-    is_used = dict(zip(recording.voters, trial.chosen.asked)) | dict.fromkeys(
-        plan.order, True
-    )
+    used = {*compress(recording.voters, trial.chosen.asked), *plan.order}
     return content | {
         "plan": plan,
         "description": describe_labels(plan),
         "mean_cost": trial.chosen.cost,
         "promise": promise,
-        "droppable": [voter for voter in recording.voters if not is_used[voter]],
+        "droppable": [voter for voter in recording.voters if voter not in used],
         **summarise(trial, recording.voters, costs),
     }
 

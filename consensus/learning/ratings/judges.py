@@ -125,12 +125,10 @@ def _inner_range(
 ) -> tuple[Floats, Floats]:
     """Return the range of each group without its highest and lowest twentieth."""
     group = np.zeros(len(values), np.intp) if group is None else group
-    ordered, sizes = values[np.lexsort((values, group))], np.bincount(
-        group, None, groups
-    )
-    ends, trim = sizes.cumsum(), np.where(sizes >= 3, np.ceil(sizes / 20), 0).astype(
-        int
-    )
+    ordered = values[np.lexsort((values, group))]
+    sizes = np.bincount(group, minlength=groups)
+    ends = sizes.cumsum()
+    trim = np.where(sizes >= 3, np.ceil(sizes / 20), 0).astype(int)
     low, high = ordered.take([ends - sizes + trim, ends - 1 - trim], mode="clip")
     return low, high
 
@@ -216,10 +214,8 @@ def _from_agreement(ratings: Ratings) -> Judges:
 
 def _on_one_line(judges: Judges, rated: Ratings) -> Judges:
     """Fit one offset and scale for the whole panel, as far as the truths demand them."""
-    weight, meant = (
-        judges.weights[rated.voter],
-        rated.rating + judges.offset[rated.voter],
-    )
+    weight = judges.weights[rated.voter]
+    meant = rated.rating + judges.offset[rated.voter]
     items = np.unique(rated.item)
     guess = rated.by_item(weight * meant)[items] / rated.by_item(weight)[items]
     miss, away = rated.truth[items] - guess, guess - guess.mean()
