@@ -96,7 +96,7 @@ class Asker:
         raise NoVote("timeout", f"no answer in {seconds:g} s")
 
     def _answered(self, call: Call, answer: Any) -> Vote:
-        if not isinstance(answer, (Ballot, Vote)):
+        if answer.__class__ is str or not isinstance(answer, (Ballot, Vote)):
             return Vote(call.vote_id, call.round, self._agent_id, vote=answer)
         usage = priced(answer.usage, self.agent)
         if isinstance(answer, Vote):

@@ -32,6 +32,7 @@ from actors.runtime.threads import hand_to
 from actors.stream import EventStream
 from protocol.arithmetic import Weight, exact
 from protocol.calibration.loading import check_asking
+from protocol.events import Observer
 from protocol.frozen import FrozenDict
 from protocol.machine import start_vote
 from protocol.messages import StartVote
@@ -177,7 +178,7 @@ class Coordinator:
                 "an async agent must await run_vote(), not call decide()"
             )
         outcomes: SimpleQueue[Outcome] = SimpleQueue()
-        scope = self._send(call, self.seating(weights), None, outcomes.put)
+        scope = self._send(call, self.seating(weights), outcomes.put)
         try:
             outcome = outcomes.get()
         except BaseException:
@@ -217,7 +218,7 @@ class Coordinator:
                     "make it a RuleAgent, or wait for it with decide()"
                 )
         future: Future[VoteResult] = Future()
-        scope = self._send(call, seating, None, partial(self._resolve, future))
+        scope = self._send(call, seating, partial(self._resolve, future))
         future.add_done_callback(
             lambda _: scope.cancel() if future.cancelled() else None
         )
@@ -307,28 +308,27 @@ class Coordinator:
             return self._actor
 
     def _submit(
-        self, call: StartVote, seating: Seating, **more: Any
-    ) -> tuple[asyncio.Future[VoteResult], Scope]:
-        loop = asyncio.get_running_loop()
-        outcome: asyncio.Future[VoteResult] = loop.create_future()
-        scope = self._send(call, seating, loop, partial(_settle, outcome), **more)
-        return outcome, scope
-
-    def _send(
         self,
         call: StartVote,
         seating: Seating,
-        loop: asyncio.AbstractEventLoop | None,
-        deliver: Callable[[Outcome], object],
-        **more: Any,
-    ) -> Scope:
+        listener: Observer | None = None,
+        entry: VoteEntry | None = None,
+        patient: bool = False,
+    ) -> tuple[asyncio.Future[VoteResult], Scope]:
+        loop = asyncio.get_running_loop()
+        outcome: asyncio.Future[VoteResult] = loop.create_future()
         actor = self._ready()
-        scope = actor.new_scope(loop)
-        try:
-            scope.run(actor.tell, Request(call, seating, scope, deliver, **more))
-        except BaseException:  # an interrupt, while this thread was delivering
-            scope.cancel()
-            raise
+        scope, deliver = actor.new_scope(loop), partial(_settle, outcome)
+        actor.submit(Request(call, seating, scope, deliver, listener, entry, patient))
+        return outcome, scope
+
+    def _send(
+        self, call: StartVote, seating: Seating, deliver: Callable[[Outcome], object]
+    ) -> Scope:
+        """Open a vote for a caller that has no event loop."""
+        actor = self._ready()
+        scope = actor.new_scope()
+        actor.submit(Request(call, seating, scope, deliver))
         return scope
 
     def _resolve(self, future: Future[VoteResult], outcome: Outcome) -> None:

@@ -46,7 +46,6 @@ class VoteEntry(Ledger, Protocol):
 class Request(Struct, frozen=True):
     """Asks for a vote. ``deliver`` gets its outcome once the agents have heard it.
 
-    Send it inside its scope, with ``scope.run``.
     ``listener`` hears this vote's events. An ``entry`` is used in place of the
     coordinator's own journal. ``VoteMachine`` explains ``patient``.
     """
@@ -72,41 +71,41 @@ class _OpenVote:
     error: BaseException | None = None
 
 
-# What the actor tells itself. Each names its vote by the scope, since an id is used again.
+class _Reminder(Struct, frozen=True):
+    """What the actor tells itself. The scope names the vote, since an id is used again."""
 
-
-class _Begin(Struct, frozen=True):
     scope: Scope
 
 
-class _StartClock(Struct, frozen=True):
-    scope: Scope
+class _Begin(_Reminder, frozen=True):
+    pass
+
+
+class _StartClock(_Reminder, frozen=True):
     wave: Send
 
 
-class _Deadline(Struct, frozen=True):
-    scope: Scope
+class _Deadline(_Reminder, frozen=True):
     round: int
     agent_ids: Sequence[str]
     seconds: float
 
 
-class _Cancel(Struct, frozen=True):
-    scope: Scope
+class _Cancel(_Reminder, frozen=True):
     error: BaseException | None
 
 
-class _Deliver(Struct, frozen=True):
-    scope: Scope
+class _Deliver(_Reminder, frozen=True):
+    pass
 
 
-class _AfterReplies(Struct, frozen=True):
-    """Goes round the queue twice, so that agents who answer at once are heard first.
+class _Defer(_Reminder, frozen=True):
+    """Sends ``later`` round the queue again, so that agents who answer at once come first.
 
     With a ``loop`` it waits for a turn of that too, in which their Tasks start.
     """
 
-    message: _StartClock | _Deliver
+    later: _Reminder
     loop: asyncio.AbstractEventLoop | None = None
 
 
@@ -144,6 +143,14 @@ class CoordinatorActor(LightActor):
         """Return the scope for a request. Cancelling it tells this actor."""
         return Scope(loop, partial(_tell_cancel, weakref.ref(self)))
 
+    def submit(self, request: Request) -> None:
+        """Put a request in this actor's inbox, inside its scope."""
+        try:
+            request.scope.run(self.tell, request)
+        except BaseException:  # an interrupt, while this thread was delivering
+            request.scope.cancel()
+            raise
+
     def on_start(self) -> None:
         self._voters.seat(self._seating)
         self._bus.attach(self._topics.coordinator, self)
@@ -159,12 +166,7 @@ class CoordinatorActor(LightActor):
             vote = self._running.get(message.vote_id)
             if vote and (send := vote.machine.receive(message)):
                 self._send(vote, send)
-        elif isinstance(message, _AfterReplies):
-            if message.loop and message.loop is running_loop():
-                message.loop.call_soon(self.tell, message.message)
-            else:
-                self.tell(message.message)
-        elif isinstance(message, (_Begin, _StartClock, _Deadline, _Cancel, _Deliver)):
+        elif isinstance(message, _Reminder):
             if vote := self._votes.get(message.scope):
                 self._attend(vote, message)
         elif isinstance(message, Request):
@@ -177,8 +179,13 @@ class CoordinatorActor(LightActor):
         else:
             raise TypeError(f"a coordinator cannot handle {type(message).__name__}")
 
-    def _attend(self, vote: _OpenVote, message: object) -> None:
+    def _attend(self, vote: _OpenVote, message: _Reminder) -> None:
         match message:
+            case _Defer():
+                if message.loop and message.loop is running_loop():
+                    vote.timers.append(message.loop.call_soon(self.tell, message.later))
+                else:
+                    self.tell(message.later)
             case _Deliver():
                 self._deliver(vote)
             case _StartClock(wave=wave) if wave is vote.wave:
@@ -268,10 +275,10 @@ class CoordinatorActor(LightActor):
             vote.context.run(self._bus.publish_all, topics, message)
         if isinstance(message, Call):
             loop = scope.loop if vote.addresses.need_loop else None
-            self.tell(_AfterReplies(_StartClock(scope, send), loop))
+            self.tell(_Defer(scope, _StartClock(scope, send), loop))
         else:
             self._bus.publish(self._topics.results, message)
-            self.tell(_AfterReplies(_Deliver(scope)))
+            self.tell(_Defer(scope, _Deliver(scope)))
             del self._running[message.vote_id]
 
     def _start_clock(self, vote: _OpenVote, agent_ids: Sequence[str]) -> None:

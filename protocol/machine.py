@@ -221,8 +221,12 @@ class VoteMachine:  # pylint: disable=too-many-instance-attributes
         ending, roster, cutoff = self.ending, self.roster, self.rules.hooks.cutoff
         status = self.status
         history = [count.record() for count in self.counts]
-        paid = [vote for count in self.counts for vote in count.box.paid]
-        costs = [v.usage.cost for v in paid if v.usage and v.usage.cost is not None]
+        tokens, costs = 0, []
+        for count in self.counts:
+            for vote in count.box.paid:
+                tokens += vote.tokens
+                if vote.usage and vote.usage.cost is not None:
+                    costs.append(vote.usage.cost)
         return {
             "vote_id": self.vote_id,
             "status": status,
@@ -238,7 +242,7 @@ class VoteMachine:  # pylint: disable=too-many-instance-attributes
             "detail": self._objection,
             "total_weight": roster.total_weight,
             "tallies": history[-1]["tallies"].copy(),
-            "tokens": sum(vote.tokens for vote in paid),
+            "tokens": tokens,
             "cost": math.fsum(costs) if costs else None,
             "history": history,
         }

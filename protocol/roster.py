@@ -90,8 +90,11 @@ class Roster:  # pylint: disable=too-many-instance-attributes
 
     def leaders(self, scores: Mapping[_Option, int]) -> list[_Option]:
         """Return the options that share the top score."""
-        floor = max(scores.values() or (0,)) - self.slack
-        return [option for option, units in scores.items() if units >= floor]
+        floor, leaders = max(scores.values() or (0,)) - self.slack, []
+        for option, units in scores.items():
+            if units >= floor:
+                leaders.append(option)
+        return leaders
 
     def outlasts(self, scores: Mapping[Any, int], gain: int) -> bool:
         """Say whether the leaders stay the same if any other option gains this much."""

@@ -86,7 +86,11 @@ class Scope:
         """Run ``work`` in a Task of its own. Returns None if the loop has closed."""
         loop = self.loop or spare.loop
         if loop and loop is running_loop():
-            return _create_task(loop, work)
+            if sys.version_info >= (3, 12) and loop.get_task_factory() is None:
+                # It starts at once, so one that never waits skips the loop.
+                # pylint: disable-next=unexpected-keyword-arg
+                return asyncio.Task(work, loop=loop, eager_start=True)
+            return loop.create_task(work)
         if self.loop is None:
             return spare.submit(work)
         job = _SentTask()
@@ -121,12 +125,3 @@ current_scope: contextvars.ContextVar[Scope] = contextvars.ContextVar("scope")
 async def _after(delay: float, callback: Callable[[], object]) -> None:
     await asyncio.sleep(delay)
     callback()
-
-
-def _create_task(
-    loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, Any]
-) -> asyncio.Task[Any]:
-    """Start a Task at once where Python can: one that never waits then skips the loop."""
-    if sys.version_info >= (3, 12) and loop.get_task_factory() is None:
-        return asyncio.Task(work, loop=loop, eager_start=True)  # pylint: disable=E1123
-    return loop.create_task(work)
