@@ -240,6 +240,10 @@ class Coordinator:
         seating = self.seating(weights)
         outcome, scope = self._submit(call, seating, entry=entry, patient=patient)
         try:
+            # Agents that answer at once do so in the loop's next turn. To be woken by
+            # them would take one more, which only those who are cancelled need.
+            if not (outcome.done() or call.may_cancel):
+                await asyncio.sleep(0)
             return await outcome
         except BaseException:
             scope.cancel()
