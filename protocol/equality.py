@@ -94,8 +94,9 @@ def same_answer(answer: Choice) -> Decimal | Fraction | str:
     text = str(answer)
     if not _BARE.fullmatch(text):
         text = unwrapped(text)
-        for spelling, replacement in _LATEX_SPELLINGS:
-            text = spelling.sub(replacement, text)
+        if not text.isascii() or "\\" in text or "{" in text:
+            for spelling, replacement in _LATEX_SPELLINGS:
+                text = spelling.sub(replacement, text)
         text = _SPACED_SYMBOL.sub(r"\1", unwrapped(text))
     if NUMBER.fullmatch(text) and not _ZERO_PADDED.match(text):
         return Decimal(text.replace(",", ""))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from protocol.equality import legible
@@ -72,6 +73,7 @@ class Voice:
     objects: list[JsonObject]
 
 
+@lru_cache(maxsize=1)  # a reply is read for its vote, and then for its reason
 def own_voice(reply: str) -> Voice:
     """Set aside whatever in ``reply`` the judge does not say for itself."""
     parts = _parts(reply.strip())
