@@ -3,6 +3,7 @@
 It needs Linux and 6 GB of free disk. Add ``quick`` for only the trials of a few seconds.
 """
 
+import asyncio
 import json
 import random
 import resource
@@ -14,6 +15,7 @@ from pathlib import Path
 
 from benchmarks.interfaces import command
 from benchmarks.timing import table
+from consensus import Agent, simulate
 from consensus.files.tables import create_table
 
 GIGABYTES, SECONDS = 8, 300
@@ -24,6 +26,20 @@ options = ["A", "B"]
 swap = { A = "first", B = "second" }
 agents = [{ id = "a", kind = "python", callable = "benchmarks.features:Longer" }]
 """
+
+
+class Thinker(Agent):
+    """Takes a virtual second to vote."""
+
+    async def respond(self, call):
+        await asyncio.sleep(1)
+        return self.initial_opinion
+
+
+def crowd_of_tasks(seed):
+    """Simulate three rounds among as many agents as the manual allows."""
+    agents = [Thinker(str(number), 1, "ABC"[number % 3]) for number in range(100_000)]
+    return simulate(agents, ["A", "B", "C"], seed, delay=0.1, drop=0.1)
 
 
 def cap_memory():
@@ -112,6 +128,9 @@ def long_trials(folder):
         file("p.toml", 'question="?"\n', seats),
         "--json",
     ]
+    seats = (STATIC.format(n, "AB"[n % 3 // 2]) + "count=1000\n" for n in range(500))
+    line = ["run", file("p.toml", 'question="?"\n', seats), "--json"]
+    yield "run: 500,000 agents", line
     tie = [STATIC.format(name, name) for name in "AB"]
     endless = file("p.toml", 'question="?"\n[rules]\nmax_rounds=1000\n', tie)
     yield "run: 1,000 rounds", ["run", endless, "--report", folder / "r.html"]
@@ -149,6 +168,8 @@ def long_trials(folder):
     yield "sweep: 100,000 cells", ["sweep", file("s.toml", grid), *out, "--jobs", 1]
     grid = 'repeats=3\n[grid]\nsize=100000\nrule="mixed"\ncompetence=0.34\ndrop=0.1'
     yield "sweep: 100,000 agents", ["sweep", file("s.toml", grid), *out, "--jobs", 1]
+    own = file("s.toml", 'model="benchmarks.limits:crowd_of_tasks"\nrepeats=1')
+    yield "simulate: 100,000 async agents", ["sweep", own, *out, "--jobs", 1]
 
 
 def main():
