@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +46,7 @@ class LoadedPanel:
         """Whether someone votes at the terminal."""
         return any(isinstance(agent, HumanAgent) for agent in self.agents)
 
-    @property
+    @cached_property
     def template_hash(self) -> str:
         """Names the template, whatever its spacing."""
         return "t" + digest("".join(str(self.template or "{{ question }}").split()))

@@ -57,8 +57,7 @@ class Questions:
         swap: Swap | None,
     ) -> None:
         self.table, self.swap, self.ballot = table, swap, panel.rules.hooks.ballot
-        self._panel, self._template = panel, template
-        self.template_hash = panel.template_hash
+        self.panel, self._template = panel, template
         self.id_column = table.find("id", "item")
         self.options_column = table.find("options")
         self.text_column = None if template else _question_column(table)
@@ -104,9 +103,9 @@ class Questions:
                 f"the question is over the limit of {MAX_CELL:,} characters"
             )
         own = _options(row.get(self.options_column)) if self.options_column else []
-        options = own or self._panel.options
+        options = own or self.panel.options
         data = json_ready(row) if self._any_see_rows else None
-        return start_vote(self._panel.rules, name, options, text, data)
+        return start_vote(self.panel.rules, name, options, text, data)
 
     def _text(self, row: Row) -> str:
         if self._template:

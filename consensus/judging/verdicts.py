@@ -167,6 +167,7 @@ def vote_rows(
     first = verdict.result["history"][0]
     blanks = [m for m in first["missing"] if m["cause"] in ("abstained", "invalid")]
     skipped = sum(missing["cause"] == "skipped" for missing in first["missing"])
+    template_hash = questions.panel.template_hash
     text_hash = str(questions.text_hash(verdict.row))
     for ballot in (*first["votes"], *blanks):
         yield {
@@ -178,6 +179,6 @@ def vote_rows(
             "options": list(verdict.call.options) or None,
             "skipped": skipped,
             "swapped": bool(questions.swap),
-            "template": questions.template_hash,
+            "template": template_hash,
             "text_hash": text_hash,
         }

@@ -98,9 +98,7 @@ def read_truth(
             truth.nans += sum(map(is_nan, cells))
             points = {}
             if numeric or normalize is same_answer:
-                with within(table.name):
-                    texts = sorted(set(map(trimmed, cells)))
-                    points = decimal_points(texts, table.delimiter, numeric)
+                points = _decimal_points(table, cells, numeric)
             present: Mapping[str, TextHash] = {}
             if len(table.header) > 2:  # it may show the items' text
                 present = text_hashes(
@@ -121,6 +119,12 @@ def read_truth(
         truth.blanks.pop(item, None)
         truth.outdated.pop(item, None)
     return truth
+
+
+def _decimal_points(table: Table, cells: list[Any], numeric: bool) -> dict[str, str]:
+    with within(table.name):
+        texts = sorted(set(map(trimmed, cells)))
+        return decimal_points(texts, table.delimiter, numeric)
 
 
 def _add_label(
