@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any
 
 Weight = int | float | Fraction | Decimal
-_Score = TypeVar("_Score", int, float)
 
 
 def check_number(value: Any, name: str) -> Weight:
@@ -91,7 +90,7 @@ def to_units(numbers: Iterable[Weight]) -> tuple[list[int], int]:
     return [above * (scale // below) for above, below in ratios], scale
 
 
-def top_two(scores: Iterable[_Score]) -> list[_Score]:
+def top_two(scores: Iterable[Any]) -> list[Any]:
     """Return the largest score and the next. One that is not there counts 0."""
     return sorted([*scores, 0, 0], reverse=True)[:2]
 

@@ -18,7 +18,8 @@ def is_a(value: object, kinds: Any) -> bool:
 def attributes(thing: Any) -> dict[str, Any]:
     """Return what is stored on ``thing`` itself, in its dict or its ``__slots__``."""
     found = vars(thing) if type(thing).__dictoffset__ else {}
-    slots = {name: getattr(thing, name, None) for name in _slots(type(thing))}
+    kind: type = type(thing)
+    slots = {name: getattr(thing, name, None) for name in _slots(kind)}
     return {**found, **slots}
 
 

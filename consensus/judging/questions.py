@@ -112,8 +112,9 @@ class Questions:
             return self._template.render(row, self.sources)
         cell = row.get(self.sources["question"])
         # A CSV file's line ends are its editor's doing. In other formats they are text.
-        is_exact = isinstance(cell, str) and not self.table.delimiter
-        return cell.strip() if is_exact else trimmed(cell)
+        if isinstance(cell, str) and not self.table.delimiter:
+            return cell.strip()
+        return trimmed(cell)
 
     def _swapped(self, given: Order, row: Row) -> Order:
         assert self.swap

@@ -88,7 +88,8 @@ def read_truth(
     text_hashes: TextHashes = lambda items: {},
 ) -> Truth:
     """Read a table, a mapping or a pandas Series, or a list of them that must agree."""
-    truth, sampled = Truth(), set()
+    truth = Truth()
+    sampled: set[str] = set()
     for part in _parts(source):
         wanted = [*columns.named(), *ITEM_NAMES, *TRUTH_NAMES]
         with open_table(_as_table(part, columns), [], wanted, name="truth") as table:

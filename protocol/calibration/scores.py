@@ -69,7 +69,7 @@ class Scores:
     def lead(self) -> float:
         """Return the gap between the top two scores."""
         first, second = top_two([*self._labels.values(), *self._others.values()])
-        return first - second
+        return float(first - second)
 
     def leaders(self) -> list[Hashable]:
         """Return the answers that share the top score."""
