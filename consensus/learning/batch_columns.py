@@ -1,6 +1,7 @@
 """The columns that ``batch --votes`` writes beside each vote."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
@@ -16,7 +17,9 @@ from consensus.learning.text_hash import TextHash
 from consensus.learning.vote_cells import Coded, VoteCells
 from protocol.equality import to_number
 
-_UNSET = ("", "0", "0.0", "false", "no")
+_UNSET = re.compile(
+    r"|false|no|0([.,]0+)?(e[-+]0+)?", re.IGNORECASE
+)  # as sheets save it
 
 
 def item_options(cells: VoteCells) -> dict[str, tuple[str, ...]]:
@@ -53,14 +56,14 @@ def skipped_items(cells: VoteCells, marks: Sequence[str]) -> Mask:
     """Say of each item whether early stopping left a voter unasked."""
     skipped = np.zeros(len(cells.item.texts), bool)
     if column := cells.extras.get("skipped"):
-        is_set = [t.casefold() not in _UNSET and t not in marks for t in column.texts]
+        is_set = [not (_UNSET.fullmatch(t) or t in marks) for t in column.texts]
         skipped[cells.item.codes[np.array(is_set)[column.codes]]] = True
     return skipped
 
 
 def were_swapped(cells: VoteCells) -> bool | None:
     """Say whether a batch asked in both orders, or None if the votes do not all say one thing."""
-    said = {text.casefold() not in _UNSET for text in _written(cells, "swapped")}
+    said = {not _UNSET.fullmatch(text) for text in _written(cells, "swapped")}
     return said.pop() if len(said) == 1 else None
 
 

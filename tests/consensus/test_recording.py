@@ -374,3 +374,9 @@ def test_results_labelled_only_where_marked_for_review_are_no_sample(
     results = file("\n".join(["id,status,tokens,review,truth", *lines]), "r.csv")
     recording = read_recording([(n, "a", "x") for n in range(3)], results)
     assert recording.reviewed.tolist() == (reviewed or [False] * 3)
+
+
+@pytest.mark.parametrize("zero", ["", "0", "0.00", "0,0", "0.00E+00", "FALSE"])
+def test_a_zero_in_any_number_format_means_that_nobody_was_skipped(file, zero):
+    votes = file(f"item;voter;vote;skipped\n1;a;x;{zero}\n2;a;x;10")
+    assert read_recording(votes).skipped.tolist() == [False, True]
