@@ -59,7 +59,8 @@ class Truth:
             return []
         return [
             f"Rows that were edited since they were labelled: {len(self.outdated):,}, "
-            f"such as {min(self.outdated)!r}. Their labels are not used; label them anew."
+            f"such as {min(self.outdated)!r}. Their labels are not used; give new "
+            "ones in a table that has the new text, or just id and truth."
         ]
 
     def spelt_as(self, items: Iterable[str]) -> "Truth":

@@ -44,19 +44,20 @@ def test_the_guide_from_first_command_to_last(command, models):
 
     assert re.search(r"```text\n(.*?)```", GUIDE, re.DOTALL)[1] in step(dry)
     assert "100.0% (12 of 12)" in step(sample) and len(models.requests) == 72
-    label("sample.csv", *RIGHT)
+    label("sample.csv", *RIGHT[:8], *[""] * 4)
     assert "Wrote weights.json" in step(calibrate)
     assert "expect 0 calls" in step(dry_again)
     step(full)
     assert column("winner", "verdicts.csv") == RIGHT
-    assert min(map(float, column("confidence", "verdicts.csv"))) > 0.5
+    assert min(map(float, column("confidence", "verdicts.csv")[8:])) > 0.5
     assert column("topic", "verdicts.csv") == column("topic", "pairs.csv")
+    assert sorted(column("id", "review.csv")) == column("id", "pairs.csv")[8:]
     answers = dict(zip(column("id", "pairs.csv"), RIGHT))
     label("review.csv", *map(answers.get, column("id", "review.csv")))
     assert "12 reviewed" in step(reviewed) and len(models.requests) == 72
     record, calibrate_again = again
     assert "0 calls made" in step(record)
-    assert "Wrote weights.json" in step(calibrate_again)
+    assert "Wrote weights2.json" in step(calibrate_again)
 
 
 def test_the_guide_shows_the_examples_own_panel():
