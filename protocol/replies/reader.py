@@ -48,7 +48,7 @@ def read_ballot(
     """Return the choice, number or list of options that ``reply`` gives, or None.
 
     A number counts only if it is on the ``scale``: its lowest and highest value.
-    A vote that the reply has copied from the ``question`` does not count.
+    A vote that is copied from the ``question`` never overrules one in the judge's own words.
     """
     form = form_of(kind, scale and tuple(scale), *options)
     # Most replies are just the JSON that was asked for, with nothing to set aside.
@@ -58,10 +58,16 @@ def read_ballot(
     voice = own_voice(reply)
     if (vote := form.whole(voice.words)) is not None:
         return vote
-    if statements := collect(voice, form):
+    if not (statements := collect(voice, form)):
+        return _unmarked_answer(voice) if isinstance(form, OpenAnswer) else None
+    vote = standing_vote(statements, voice.own, form)
+    if vote is not None and len(statements) > 1:
+        # A copy may be a formula that was asked for, or the judged text's own claim.
         own = without_copies(statements, voice, question)
-        return standing_vote(own, voice.own, form) if own else None
-    return _unmarked_answer(voice) if isinstance(form, OpenAnswer) else None
+        other = standing_vote(own, voice.own, form) if own else None
+        if other is not None and form.key(other) != form.key(vote):
+            return None
+    return vote
 
 
 def read_reason(reply: str) -> str:

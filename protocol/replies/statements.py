@@ -20,7 +20,7 @@ _AGAINST_ONE = wording.phrases(r"""[\w\ ]{0,40}?\b(?:than|edges\ out|beats|outpe
     (?P<on>(?:\ \w{1,12})?\ \S{1,12}\ (?:on|at|in|for)\ (?!th))?""")
 _GAP = re.compile(r"[\s*]{0,9}")
 _DEEPEST_VOTE = 2  # as in {"result": {"verdict": {"value": "pass"}}}
-_COPIED_WORDS = 12  # fewer may be a formula that the question asks for
+_COPIED_WORDS = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,15 +59,13 @@ def without_copies(
     """Drop the statements that end a long run of the question's own words."""
     asked = " ".join(legible(question).split())
 
-    def is_copied(statement: Statement) -> bool:
-        start = statement.start
+    def is_copied(start: int) -> bool:
         sentence = wording.sentence_after(voice.text, start).split()
         words = voice.text[max(start - 300, 0) : start].split() + sentence
-        # A hint may be an option with its text. The word before it must be copied too.
-        size = max(_COPIED_WORDS, len(sentence) + (statement.force == Force.HINTED))
-        return len(words) >= size and " ".join(words[-size:]) in asked
+        run = words[-max(_COPIED_WORDS, len(sentence)) :]
+        return len(run) >= _COPIED_WORDS and " ".join(run) in asked
 
-    return [statement for statement in found if not is_copied(statement)]
+    return [statement for statement in found if not is_copied(statement.start)]
 
 
 def _announced(voice: Voice, form: Form) -> Iterator[Statement]:
