@@ -1,13 +1,17 @@
 """Telling whether a label was given to a row's present text, or to one that was edited."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
 import msgspec
 
 from actors.digest import digest
 from consensus.files.tables import Row, Table, trimmed
+from consensus.files.tables.delimited import unguard
+from consensus.files.tables.table import fold
+from protocol.equality import NUMBER
 
 
 class TextHash(NamedTuple):
@@ -32,18 +36,44 @@ class TextHash(NamedTuple):
     def __str__(self) -> str:
         return json.dumps(self, separators=(",", ":"))
 
-    def fits(self, table: Table, row: Row) -> bool:
-        """Say whether a labelled row shows this text, as far as it shows any."""
-        # A spreadsheet may respell a cell, as 007 into 7, but not the whole question.
-        asked = table.find("question")
-        if asked and _hash(row.get(asked)) == self.question:
-            return True
-        # Another template makes another question, but of the same cells.
-        columns = {name: table.find(f"input.{name}", name) for name in self.cells}
-        shown = {name: row.get(column) for name, column in columns.items() if column}
-        is_same = all(_hash(cell) == self.cells[name] for name, cell in shown.items())
-        return is_same or not any(map(trimmed, shown.values()))
+
+def edited_rows(
+    table: Table, labelled: Iterable[tuple[str, Row]], present: Mapping[str, TextHash]
+) -> set[int]:
+    """Return the positions of the labelled rows that show other text than their item has.
+
+    The same question clears a row, since a spreadsheet may respell a cell. So do the same
+    cells, since another template makes another question of them.
+    """
+    asked, shown = table.find("question"), cache(partial(_input_column, table))
+    edited, unclear, is_same_template = set(), set(), False
+    for item, row in labelled:
+        if not (now := present.get(item)):
+            continue
+        question = trimmed(row.get(asked)) if asked else ""
+        if question and _hash(question) == now.question:
+            is_same_template = True
+            continue
+        cells = {name: row.get(c) for name in now.cells if (c := shown(name))}
+        if question or any(map(trimmed, cells.values())):
+            if any(_hash(cell) != now.cells[name] for name, cell in cells.items()):
+                edited.add(table.position)
+            elif question and len(cells) < len(now.cells):
+                unclear.add(table.position)
+    return edited | unclear if is_same_template else edited
+
+
+def _input_column(table: Table, name: str) -> str | None:
+    """Return the column that shows one of a batch's input, and none that the batch added."""
+    column, last_added = table.find(f"input.{name}", name), table.find("missing")
+    if column and last_added and fold(column) not in ("id", "question"):
+        is_added = table.header.index(column) <= table.header.index(last_added)
+        return None if is_added else column
+    return column
 
 
 def _hash(cell: Any) -> str:
-    return digest(" ".join(trimmed(cell).split()))[:8]
+    text = " ".join(unguard(trimmed(cell)).split())
+    if NUMBER.fullmatch(text):  # to the digits that a spreadsheet keeps
+        text = f"{float(text.replace(',', '')):.15g}"
+    return digest(text)[:8]

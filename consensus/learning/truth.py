@@ -17,7 +17,7 @@ from consensus.learning.layout import (
     Columns,
     with_index,
 )
-from consensus.learning.text_hash import TextHash
+from consensus.learning.text_hash import TextHash, edited_rows
 from protocol.equality import Normalize, same_answer
 from protocol.mistakes import within
 
@@ -101,13 +101,10 @@ def read_truth(
             points = {}
             if numeric or normalize is same_answer:
                 points = _decimal_points(table, cells, numeric)
-            present: Mapping[str, TextHash] = {}
-            if len(table.header) > 2:  # it may show the items' text
-                present = text_hashes(
-                    {i for i, _, _ in _labelled(table, items, labels)}
-                )
-            for item, label, row in _labelled(table, items, labels):
-                if item in present and not present[item].fits(table, row):
+            edited = _edited(table, items, labels, text_hashes)
+            for item, row in _labelled(table, items, labels):
+                label = trimmed(row.get(labels))
+                if table.position in edited:
                     truth.outdated[item] = table.name
                 elif label in missing:
                     truth.blanks[item] = label
@@ -121,6 +118,13 @@ def read_truth(
         truth.blanks.pop(item, None)
         truth.outdated.pop(item, None)
     return truth
+
+
+def _edited(table: Table, items: str, labels: str, hashes: TextHashes) -> set[int]:
+    if len(table.header) <= 2:  # it shows no text
+        return set()
+    present = hashes({item for item, _ in _labelled(table, items, labels)})
+    return edited_rows(table, _labelled(table, items, labels), present)
 
 
 def _decimal_points(table: Table, cells: list[Any], numeric: bool) -> dict[str, str]:
@@ -202,9 +206,9 @@ def _truth_columns(table: Table, columns: Columns) -> tuple[str, str]:
     return item, label
 
 
-def _labelled(table: Table, items: str, labels: str) -> Iterator[tuple[str, str, Row]]:
+def _labelled(table: Table, items: str, labels: str) -> Iterator[tuple[str, Row]]:
     for row in table:
-        if label := trimmed(row.get(labels)):
+        if trimmed(row.get(labels)):
             if not (item := trimmed(row.get(items))):
                 raise table.error("the item is empty")
-            yield item, label, row
+            yield item, row

@@ -146,3 +146,28 @@ def test_calibrate_and_evaluate_leave_out_the_label_of_an_edited_row(command):
     label("again.csv", "yes", "yes", "")
     scores = evaluate("v.csv", ["out.csv", "again.csv"])
     assert scores["items"] == 3 and "edited" not in str(scores["notes"])
+
+
+@pytest.mark.parametrize(
+    "labelled, is_used",
+    [
+        ({"question": "R ok?", "reply": ""}, False),
+        ({"question": "R bad ok?"}, False),
+        ({"question": "Older: -0.3", "reply": "-0.3"}, True),
+        ({"question": "Older", "status": "x", "missing": "", "reply": -0.3}, True),
+        ({"question": "", "reply": ""}, True),
+    ],
+)
+def test_a_label_is_checked_against_as_much_text_as_its_table_shows(labelled, is_used):
+    rows = [{"id": "x", "reply": -0.1 - 0.2}, {"id": "y", "reply": "so"}]
+    truth = [{"id": "x", "truth": "no"} | labelled]
+    if "reply" not in labelled:  # another row shows that the template is the same
+        truth.append({"id": "y", "truth": "no", "question": "R so ok?"})
+    judged = batch(
+        Coordinator([StaticAgent("a", 1, "yes")]),
+        [row | {"status": ""} for row in rows],
+        template="R {{ reply }}{{ status }} ok?",
+        options=["yes", "no"],
+        truth=truth,
+    )
+    assert (judged[0]["status"] == "reviewed") == is_used
