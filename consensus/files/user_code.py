@@ -1,7 +1,6 @@
 """Loading the code that a file names as "module:name"."""
 
 import importlib
-import pkgutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -29,10 +28,15 @@ def load_named(name: str, folder: Path) -> Any:
 
 def _forget_namesakes(folder: Path) -> None:
     """Drop the modules of other files' folders, where this one has its own of that name."""
-    others = set(_folders) - {folder}
-    for own in pkgutil.iter_modules([str(folder)]):
-        file = Path(getattr(sys.modules.get(own.name), "__file__", None) or "")
-        place = file.parent.parent if file.stem == "__init__" else file.parent
-        if place in others:
-            for name in [n for n in sys.modules if n.partition(".")[0] == own.name]:
-                del sys.modules[name]
+    names = {path.name.removesuffix(".py") for path in folder.iterdir()}
+    for name in names & sys.modules.keys():
+        parts = [part for part in sys.modules if part.partition(".")[0] == name]
+        files = (getattr(sys.modules[part], "__file__", None) for part in parts)
+        homes = [other / name for other in _folders if other != folder]
+        if any(_is_in(Path(file), homes) for file in filter(None, files)):
+            for part in parts:
+                del sys.modules[part]
+
+
+def _is_in(file: Path, homes: list[Path]) -> bool:
+    return any(map(file.with_suffix("").is_relative_to, homes))

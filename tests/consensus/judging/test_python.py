@@ -147,10 +147,11 @@ def test_a_mistake_is_named(arguments, settings, message):
 def test_two_panel_files_may_each_have_a_module_of_one_name(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     for vote in ("yes", "no"):
-        (folder := tmp_path / vote).mkdir()
-        (folder / "my_words.py").write_text(f"VOTE = {vote!r}")
+        folder = tmp_path / vote
+        (folder / "my_words").mkdir(parents=True)
+        (folder / "my_words" / "votes.py").write_text(f"VOTE = {vote!r}")
         (folder / "my_judges.py").write_text(
-            "from my_words import VOTE\ndef judge(question): return VOTE"
+            "from my_words.votes import VOTE\ndef judge(question): return VOTE"
         )
         (folder / "p.toml").write_text(
             '[[agents]]\nid = "a"\nkind = "python"\ncallable = "my_judges:judge"'
