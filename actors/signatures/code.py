@@ -9,7 +9,7 @@ import tokenize
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import count
+from itertools import chain, count
 from types import CodeType
 from typing import NamedTuple
 
@@ -44,7 +44,9 @@ def _read(code: CodeType, file: str) -> Reading:
     for each in _with_inner(code):
         own = steps(each)
         names.update(each.co_names)
-        global_names.update(s.argval for s in own if s.opname == "LOAD_GLOBAL")
+        global_names.update(
+            s.argval for s in own if s.opname in ("LOAD_GLOBAL", "LOAD_NAME")
+        )
         imports.update(
             (step.argval, taken.argval or (), dots.argval)
             for dots, taken, step in zip(own, own[1:], own[2:])
@@ -110,10 +112,13 @@ def _functions_in(source: str) -> list[tuple[CodeType, Function]]:
                 by_line[node.lineno] = node
             elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
                 by_line[min(n.lineno for n in (node, *node.decorator_list))] = node
-        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT  # as in a notebook
-        codes = _with_inner(compile(tree, "", "exec", flags, dont_inherit=True))
+        # A notebook compiles each statement alone, which gives other instructions.
+        modules = [tree, *(ast.Module([statement], []) for statement in tree.body)]
+        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        compiled = [compile(m, "", "exec", flags, dont_inherit=True) for m in modules]
     except SyntaxError:  # it is being edited
         return []
+    codes = chain.from_iterable(map(_with_inner, compiled))
     return [
         (c, by_line[c.co_firstlineno]) for c in codes if c.co_firstlineno in by_line
     ]

@@ -5,9 +5,19 @@ import contextlib
 import dataclasses
 import inspect
 import re
+from collections import defaultdict
+from collections.abc import Mapping
 from functools import lru_cache, partial
+from operator import attrgetter
 from types import FunctionType, SimpleNamespace
 from typing import Any
+
+from msgspec import Struct
+
+_pydantic_parts = attrgetter(
+    *("annotation", "default", "default_factory", "metadata"),
+    *("alias", "title", "description", "examples", "json_schema_extra"),
+)
 
 
 def is_a(value: object, kinds: Any) -> bool:
@@ -36,6 +46,7 @@ def settings(thing: object, is_users: bool) -> dict[str, Any]:
     is_record = dataclasses.is_dataclass(kind) or hasattr(kind, "__pydantic_fields__")
     if is_users or is_record or kind in (SimpleNamespace, argparse.Namespace):
         names = {name for name in kept if not name.startswith("__")}
+        names |= kept.keys() & {"__pydantic_private__", "__pydantic_extra__"}
     else:
         names = kept.keys() & {*constructor_arguments(kind), "__wrapped__"}
     return {name: kept[name] for name in sorted(names)}
@@ -56,13 +67,27 @@ def class_body(kind: type) -> dict[str, Any]:
         if _is_written(value) or not re.fullmatch("_.*_|_abc_impl", name)
     }
     # A record may be the schema of a reply, and then these are a part of the prompt.
+    doc = inspect.cleandoc(kind.__doc__ or "")
+    is_generated = doc.startswith(f"{kind.__name__}(")
+    return body | {"__doc__": "" if is_generated else doc, "__fields__": _fields(kind)}
+
+
+def _fields(kind: type) -> list[object]:
+    """Return the name, the type and the default of each field of a record."""
+    if hasattr(kind, "__pydantic_validator__"):
+        own = vars(kind).get("__pydantic_fields__") or vars(kind).get(
+            "model_fields", {}
+        )
+        return [(name, _pydantic_parts(field)) for name, field in own.items()]
     if dataclasses.is_dataclass(kind):
         fields = dataclasses.fields(kind)
-        body["__fields__"] = [(f.name, f.default, f.default_factory) for f in fields]
-    else:
-        body["__fields__"] = repr(vars(kind).get("__pydantic_fields__"))
-        body["__doc__"] = inspect.cleandoc(kind.__doc__ or "")
-    return body
+        return [(f.name, f.type, f.default, f.default_factory) for f in fields]
+    if issubclass(kind, (tuple, dict, Struct)):  # as NamedTuple and TypedDict make
+        defaults = vars(kind).get("_field_defaults"), getattr(
+            kind, "__struct_defaults__", None
+        )
+        return [inspect.get_annotations(kind), defaults]
+    return []
 
 
 def _is_written(value: object) -> bool:
@@ -94,3 +119,27 @@ def arguments(call: partial[Any]) -> dict[str, Any]:
         return signature.bind_partial(*call.args, **call.keywords).arguments
     except (TypeError, ValueError):
         return {"args": call.args, **call.keywords}
+
+
+def entries(mapping: Mapping[Any, Any]) -> list[tuple[Any, Any]]:
+    """Return a mapping's items, less those that looking them up may have added."""
+    items = list(mapping.items())
+    make = mapping.default_factory if isinstance(mapping, defaultdict) else None
+    is_constant = isinstance(make, FunctionType) and not make.__code__.co_names
+    if not (make and (is_constant or make in (int, float, str, bool, list, set, dict))):
+        return items
+    usual = make()
+    given = [(k, v) for k, v in items if type(v) is not type(usual) or v != usual]
+    return [*given, (None, usual)]
+
+
+def cells(table: Any) -> list[object]:
+    """Return what an array or a table holds, and the names of its rows and columns."""
+    found: list[object] = []
+    for part in (table, getattr(table, "index", []), getattr(table, "columns", [])):
+        if isinstance(part, list):
+            found += part
+        elif hasattr(type(part), "__array__"):
+            array = part.__array__()
+            found += array.flat if array.dtype.hasobject else [array.tobytes()]
+    return found

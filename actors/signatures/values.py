@@ -20,7 +20,7 @@ from types import (
     MethodType,
     ModuleType,
 )
-from typing import Any
+from typing import Any, get_args, get_origin
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -36,7 +36,9 @@ from actors.signatures.modules import (
 from actors.signatures.objects import (
     arguments,
     attributes,
+    cells,
     class_body,
+    entries,
     is_a,
     settings,
     variables,
@@ -155,12 +157,17 @@ class Describer:
         if self._is_own_crowd(value):
             return "crowd"
         if is_a(value, partial):
+            self._watch.contents(value.keywords.values())
             return self.value(value.func), self.members(arguments(value), "")
         if is_a(value, type):
             return self.lineage(value)
         if is_a(value, (ModuleType, BuiltinFunctionType)):
             owner = getattr(value, "__self__", None)  # as in ANSWERS.get
             return value.__name__, is_a(owner, (dict, str)) and self.value(owner)
+        if parts := get_args(value):  # a type, such as list[Step]
+            origin = get_origin(value)
+            name = self.lineage(origin) if is_a(origin, type) else [origin.__name__]
+            return name, list(map(self.value, parts))
         return self._special(value) or (
             self.value(type(value)),
             self._contents(value, label),
@@ -192,10 +199,8 @@ class Describer:
                 return [self.value(getattr(value, name)) for name in names]
         if is_a(value, _MAPPINGS):
             self._watch.contents(value, value.values())
-            entries = {
-                f"[{self.value(key)}]": each for key, each in list(value.items())
-            }
-            return self.members(entries, label)
+            named = {f"[{self.value(key)}]": each for key, each in entries(value)}
+            return self.members(named, label)
         if is_a(value, Struct):
             return self.members(asdict(value))
         if is_a(value, _CONTAINERS):
@@ -204,9 +209,9 @@ class Describer:
             return sorted(items) if is_a(value, (set, frozenset)) else items
         if hasattr(type(value), "__array__"):  # an array or a table
             with contextlib.suppress(TypeError, RuntimeError):  # unless it is on a GPU
-                cells = list(map(self.value, _cells(value)))
-                self._watch.values(partial(_cells, value))
-                return cells
+                described = list(map(self.value, cells(value)))
+                self._watch.values(partial(cells, value))
+                return described
         return str(value) if is_a(value, _PRINTABLE) else None
 
     def _function(self, function: FunctionType) -> object:
@@ -214,6 +219,7 @@ class Describer:
         if not is_users(function, self._home):
             # A library's decorator holds the user's function, and its own arguments.
             held = {k: v for k, v in held.items() if callable(v) or is_a(v, str)}
+            held["registry"] = getattr(function, "registry", None)  # of singledispatch
             return function.__name__, self.members(held, "")
         self._codes.append(function.__code__)
         self.watch(lambda: variables(function) | {"__code__": function.__code__}, "")
@@ -269,8 +275,3 @@ class Describer:
             described.append(tree_of(value))
             described += (self._global(where, each) for each in used)
         return described
-
-
-def _cells(table: Any) -> list[object]:
-    array = table.__array__()
-    return list(array.flat) if array.dtype.hasobject else [array.tobytes()]

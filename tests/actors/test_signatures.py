@@ -1,10 +1,12 @@
 """A signature changes with whatever shapes an answer, and with nothing else."""
 
+import ast
 import asyncio
 import functools
 import importlib
 import inspect
 import itertools
+import linecache
 import shutil
 import sys
 import textwrap
@@ -264,6 +266,40 @@ PROGRAMS = {
         judge = Mine('a', 1, 'A')
     """,
     "array": "LIMITS = numpy.array([len('EDIT'), ord('EDIT'[0])])\ndef judge(q): return LIMITS[0]",
+    "nested schema": """
+        import pydantic
+        class Step(pydantic.BaseModel):
+            grade: typing.Annotated[str, pydantic.AfterValidator(lambda text: text)]
+            why: str = pydantic.Field(description='EDIT')
+        class Reply(pydantic.BaseModel):
+            steps: list[Step] | None
+        def judge(q): return Reply.model_json_schema()
+    """,
+    "type of a field": """
+        @dataclasses.dataclass
+        class Reply:
+            vote: typing.Literal['EDIT']
+        def judge(q): return Reply('')
+    """,
+    "typed dict": """
+        class Reply(typing.TypedDict):
+            EDIT: str
+        def judge(q): return Reply
+    """,
+    "names in a table": """
+        import pandas
+        judge = functools.partial(lambda table, q: q, pandas.Series([1], ['EDIT']))
+    """,
+    "inner class": "N = 'EDIT'\ndef judge(q):\n class Own: n = N\n return Own.n",
+    "dispatch": """
+        judge = functools.singledispatch(lambda q: q)
+        judge.register(str, lambda q: 'EDIT')
+    """,
+    "default dict": """
+        SCORES = collections.defaultdict(int, EDIT=1)
+        judge = functools.partial(lambda scores, q: scores[q], scores=SCORES, q='')
+        judge = lambda q, ask=judge: ask(q=q)
+    """,
     "method of a text": "judge = 'EDIT {}'.format",
     "mapping": """
         CONFIG = configparser.ConfigParser()
@@ -569,7 +605,11 @@ def test_an_agent_in_a_model_is_known_by_its_settings_and_not_by_the_others():
 def test_every_python_and_every_release_derives_the_same_signatures(sign):
     """If this fails, an upgrade makes users buy their answers again."""
     signature_of(executed(program("body")))
-    assert digest([sign(program(name)) for name in PROGRAMS]) == "cfcfedc0d7fb7094"
+    names = PROGRAMS.keys() - {
+        "nested schema",
+        "names in a table",
+    }  # of other libraries
+    assert digest([sign(program(name)) for name in sorted(names)]) == "3e9a923c0d542837"
 
 
 def test_lambdas_on_one_line_differ(sign):
@@ -606,6 +646,8 @@ EDITS = {
     "agent that wraps another": "judge.inner.initial_opinion = 'two'",
     "ballot": "judge.signature = 'two'",
     "array": "LIMITS[1] = 2",
+    "names in a table": "judge.args[0].index = ['two']",
+    "default dict": "judge.__defaults__[0].keywords['q'] = 'two'",
     "mapping": "CONFIG['judge']['model'] = 'two'",
 }
 
@@ -667,3 +709,14 @@ def test_an_aggregator_is_known_by_its_helpers_too(load):
         return describe_code(Rules(aggregator=agent.function("")))
 
     assert load(source.format(0), describe) != load(source.format(-1), describe)
+
+
+def test_a_notebooks_judge_is_signed_as_it_would_be_in_a_file(sign, monkeypatch):
+    cell = "import re\ndef judge(q): return re.escape(q)\n"
+    lines = len(cell), None, cell.splitlines(keepends=True), "<cell>"
+    monkeypatch.setitem(linecache.cache, "<cell>", lines)
+    namespace = {"__name__": "__main__"}
+    for statement in ast.parse(cell).body:
+        code = compile(ast.Module([statement], []), "<cell>", "exec")
+        exec(code, namespace)  # pylint: disable=exec-used
+    assert signature_of(seat(namespace["judge"])) == sign(cell)
