@@ -68,10 +68,16 @@ def _join(given: Row, found: Row) -> Row:
 
 
 def failure(plan: Plan, run: int, error: Exception) -> ValueError:
-    """Return an error that names the run, its seed and the line that raised."""
-    where = traceback.extract_tb(error.__traceback__)[-1]
-    line = f"{Path(where.filename).name}, line {where.lineno}"
-    cause = str(error) if where.filename == __file__ else f"{describe(error)} ({line})"
+    """Return an error that names the run, its seed and the last line outside our code."""
+    # pylint: disable-next=import-outside-toplevel
+    from actors.signatures.modules import is_ours  # slow to load
+
+    cause = str(error)  # with no such line, it is about what the model returned
+    for frame in traceback.extract_tb(error.__traceback__):
+        is_a_dataclass = (frame.filename, frame.name) == ("<string>", "__init__")
+        if not (is_ours(frame.filename) or is_a_dataclass):
+            line = f"{Path(frame.filename).name}, line {frame.lineno}"
+            cause = f"{describe(error)} ({line})"
     return ValueError(f"{plan.describe(run)}: {cause}")
 
 

@@ -31,12 +31,17 @@ def is_users(code: Any, home: str) -> bool:
     return _is_users(str(namespace.get("__name__")), namespace.get("__file__"), home)
 
 
+def is_ours(file: str) -> bool:
+    """Say whether a source file is part of this library."""
+    return any(map(Path(file).is_relative_to, _OURS))
+
+
 @cache
 def _is_users(module: str, file: str | None, home: str) -> bool:
     if file is None or module == "__main__":
         return module not in sys.stdlib_module_names
     path = Path(file)
-    if any(map(path.is_relative_to, _OURS)):
+    if is_ours(file):
         return False
     if {"site-packages", "dist-packages"} & set(path.parts):
         return module.partition(".")[0] == home

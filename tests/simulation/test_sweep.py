@@ -196,3 +196,11 @@ def test_a_winner_is_compared_with_the_truth_as_answers_are(
         return simulate(agents, options, truth="lisbon", **settings)
 
     assert sweep({"model": model, "repeats": 1})[0]["accuracy"]["mean"] == accuracy
+
+
+def test_a_bad_argument_is_traced_to_the_models_own_line():
+    def model(seed):
+        return simulate([StaticAgent("a", 1, "A")], seed=seed, threshold="5/6")
+
+    with pytest.raises(ValueError, match=r"must be a number.*\(test_sweep.py, line"):
+        sweep({"model": model}, jobs=1)
