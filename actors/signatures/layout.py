@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from actors.signatures.code import parse, read
+from actors.signatures.code import read
 from actors.signatures.modules import is_users
 from actors.signatures.objects import constructor_arguments
+from actors.signatures.source import parse
 from actors.signatures.state import HOOKS, find_state
 from actors.signatures.values import Describer
 

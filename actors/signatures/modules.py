@@ -11,7 +11,8 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from actors.signatures.code import Reading, source_of
+from actors.signatures.code import Reading
+from actors.signatures.source import source_of
 
 Namespace = dict[str, Any]
 

@@ -1,23 +1,14 @@
-"""The parts of functions, classes and objects that may be settings."""
+"""The parts of functions and objects that may be settings."""
 
 import argparse
 import contextlib
 import dataclasses
 import inspect
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache, partial
-from operator import attrgetter
 from types import FunctionType, SimpleNamespace
 from typing import Any
-
-from msgspec import Struct
-
-_pydantic_parts = attrgetter(
-    *("annotation", "default", "default_factory", "metadata"),
-    *("alias", "title", "description", "examples", "json_schema_extra"),
-)
 
 
 def is_a(value: object, kinds: Any) -> bool:
@@ -27,8 +18,8 @@ def is_a(value: object, kinds: Any) -> bool:
 
 def attributes(thing: Any) -> dict[str, Any]:
     """Return what is stored on ``thing`` itself, in its dict or its ``__slots__``."""
-    found = vars(thing) if type(thing).__dictoffset__ else {}
     kind: type = type(thing)
+    found = vars(thing) if kind.__dictoffset__ else {}
     slots = {name: getattr(thing, name, None) for name in _slots(kind)}
     return {**found, **slots}
 
@@ -59,47 +50,6 @@ def constructor_arguments(kind: type) -> set[str]:
     return {name for code in codes for name in inspect.getargs(code).args[1:]}
 
 
-def class_body(kind: type) -> dict[str, Any]:
-    """Return what the user wrote in a class, less what Python and libraries add."""
-    body = {
-        name: value
-        for name, value in sorted(vars(kind).items())
-        if _is_written(value) or not re.fullmatch("_.*_|_abc_impl", name)
-    }
-    # A record may be the schema of a reply, and then these are a part of the prompt.
-    doc = inspect.cleandoc(kind.__doc__ or "")
-    is_generated = doc.startswith(f"{kind.__name__}(")
-    return body | {"__doc__": "" if is_generated else doc, "__fields__": _fields(kind)}
-
-
-def _fields(kind: type) -> list[object]:
-    """Return the name, the type and the default of each field of a record."""
-    if hasattr(kind, "__pydantic_validator__"):
-        own = vars(kind).get("__pydantic_fields__") or vars(kind).get(
-            "model_fields", {}
-        )
-        return [(name, _pydantic_parts(field)) for name, field in own.items()]
-    if dataclasses.is_dataclass(kind):
-        fields = dataclasses.fields(kind)
-        return [(f.name, f.type, f.default, f.default_factory) for f in fields]
-    if issubclass(kind, (tuple, dict, Struct)):  # as NamedTuple and TypedDict make
-        defaults = vars(kind).get("_field_defaults"), getattr(
-            kind, "__struct_defaults__", None
-        )
-        return [inspect.get_annotations(kind), defaults]
-    return []
-
-
-def _is_written(value: object) -> bool:
-    """Say whether this is a function, and none that Python makes for a record or an enum."""
-    if not isinstance(value, FunctionType):
-        return False
-    code = getattr(inspect.unwrap(value), "__code__", value.__code__)
-    maker = (value.__module__ or "").partition("_")[0]
-    is_made = maker in ("collections", "dataclasses", "enum", "namedtuple", "typing")
-    return not (is_made or code.co_qualname.startswith("__create_fn__"))
-
-
 def variables(function: FunctionType) -> dict[str, Any]:
     """Return a function's default arguments and its closure, by name."""
     code = function.__code__
@@ -125,12 +75,17 @@ def entries(mapping: Mapping[Any, Any]) -> list[tuple[Any, Any]]:
     """Return a mapping's items, less those that looking them up may have added."""
     items = list(mapping.items())
     make = mapping.default_factory if isinstance(mapping, defaultdict) else None
-    is_constant = isinstance(make, FunctionType) and not make.__code__.co_names
-    if not (make and (is_constant or make in (int, float, str, bool, list, set, dict))):
+    if not (make and _makes_a_constant(make)):
         return items
     usual = make()
     given = [(k, v) for k, v in items if type(v) is not type(usual) or v != usual]
     return [*given, (None, usual)]
+
+
+def _makes_a_constant(make: object) -> bool:
+    if isinstance(make, FunctionType):
+        return not (make.__code__.co_names or make.__closure__)
+    return make in (int, float, str, bool, list, set, dict)
 
 
 def cells(table: Any) -> list[object]:

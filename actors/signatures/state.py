@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from types import CodeType
 
-from actors.signatures.code import parse, read, steps
+from actors.signatures.code import read, steps
+from actors.signatures.source import parse
 
 _MUTATORS = frozenset(
     {"add", "append", "appendleft", "extend", "insert", "setdefault", "update"}

@@ -26,7 +26,8 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from actors.digest import digest
-from actors.signatures.code import read, source_of, tree_of
+from actors.signatures.classes import class_body
+from actors.signatures.code import read
 from actors.signatures.modules import (
     Namespace,
     assignments,
@@ -37,12 +38,12 @@ from actors.signatures.objects import (
     arguments,
     attributes,
     cells,
-    class_body,
     entries,
     is_a,
     settings,
     variables,
 )
+from actors.signatures.source import source_of, tree_of
 from actors.signatures.state import answering, find_state
 from actors.signatures.watch import PLAIN, Watch
 
@@ -159,20 +160,24 @@ class Describer:
         if is_a(value, partial):
             self._watch.contents(value.keywords.values())
             return self.value(value.func), self.members(arguments(value), "")
-        if is_a(value, type):
-            return self.lineage(value)
+        if is_a(value, type) or get_args(value):
+            return self._type(value)
         if is_a(value, (ModuleType, BuiltinFunctionType)):
             owner = getattr(value, "__self__", None)  # as in ANSWERS.get
             return value.__name__, is_a(owner, (dict, str)) and self.value(owner)
-        if parts := get_args(value):  # a type, such as list[Step]
-            origin = get_origin(value)
-            name = self.lineage(origin) if is_a(origin, type) else [origin.__name__]
-            return name, list(map(self.value, parts))
         return self._special(value) or (
             self.value(type(value)),
             self._contents(value, label),
             self._settings(value, is_users(type(value), self._home)),
         )
+
+    def _type(self, kind: Any) -> object:
+        """Describe a class, or a type with arguments, such as ``list[Step]``."""
+        if not (parts := get_args(kind)):
+            return self.lineage(kind)
+        origin = get_origin(kind)
+        name = self.lineage(origin) if is_a(origin, type) else [origin.__name__]
+        return name, list(map(self.value, parts))
 
     def _settings(self, value: object, is_the_users: bool) -> list[object]:
         if found := settings(value, is_the_users):
