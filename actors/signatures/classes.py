@@ -38,10 +38,8 @@ def _fields(kind: type) -> list[object]:
         fields = dataclasses.fields(kind)
         return [(f.name, f.type, f.default, f.default_factory) for f in fields]
     if issubclass(kind, (tuple, dict, Struct)):  # as NamedTuple and TypedDict make
-        defaults = body.get("_field_defaults"), getattr(
-            kind, "__struct_defaults__", None
-        )
-        return [inspect.get_annotations(kind), defaults]
+        names = "_field_defaults", "__struct_defaults__"
+        return [inspect.get_annotations(kind), [getattr(kind, n, None) for n in names]]
     return []
 
 
@@ -50,6 +48,6 @@ def _is_written(value: object) -> bool:
     if not isinstance(value, FunctionType):
         return False
     code = getattr(inspect.unwrap(value), "__code__", value.__code__)
-    maker = (value.__module__ or "").partition("_")[0]
-    is_made = maker in ("collections", "dataclasses", "enum", "namedtuple", "typing")
+    maker = value.__module__ or ""
+    is_made = re.fullmatch("collections|dataclasses|enum|typing|namedtuple_.*", maker)
     return not (is_made or code.co_qualname.startswith("__create_fn__"))

@@ -609,7 +609,7 @@ def test_every_python_and_every_release_derives_the_same_signatures(sign):
         "nested schema",
         "names in a table",
     }  # of other libraries
-    assert digest([sign(program(name)) for name in sorted(names)]) == "3e9a923c0d542837"
+    assert digest([sign(program(name)) for name in sorted(names)]) == "bd6dd31e2ff50d6a"
 
 
 def test_lambdas_on_one_line_differ(sign):
