@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 Outcome = VoteResult | BaseException
 Clock = Callable[[float, Callable[[], object]], object]  # calls back after some seconds
 
+_POLL = 0.1  # seconds between looks at a vote that another coordinator is holding
+
 
 class VoteEntry(Ledger, Protocol):
     """One vote's ledger, with what the actor needs of it besides."""
@@ -66,6 +68,7 @@ class _OpenVote:
     addresses: Addresses
     entry: VoteEntry | None
     context: Context  # the caller's, in which each agent is asked
+    is_held_elsewhere: bool
     wave: Send | None = None
     timers: list[Job | None] = field(default_factory=list)
     error: BaseException | None = None
@@ -78,6 +81,10 @@ class _Reminder(Struct, frozen=True):
 
 
 class _Begin(_Reminder, frozen=True):
+    pass
+
+
+class _Reopen(_Reminder, frozen=True):
     pass
 
 
@@ -193,6 +200,9 @@ class CoordinatorActor(LightActor):
                 self._start_clock(vote, agent_ids)
             case _Begin() if not vote.machine.ending:
                 self._send(vote, vote.machine.start())
+            case _Reopen() if not vote.machine.ending:
+                del self._votes[message.scope], self._running[vote.machine.vote_id]
+                vote.context.run(self._take, vote.request)
             case _Deadline():
                 self._expire(vote, message)
             case _Cancel(error=error):
@@ -214,6 +224,7 @@ class CoordinatorActor(LightActor):
         try:
             vote = self._open(request)
         except BaseException as error:  # pylint: disable=broad-exception-caught
+            self._release(request.call.vote_id)
             request.deliver(error)
             if not isinstance(error, Exception):
                 raise
@@ -224,6 +235,9 @@ class CoordinatorActor(LightActor):
         self._votes[scope] = self._running[request.call.vote_id] = vote
         if self.actor_stopped.is_set():
             self._cancel(vote)
+        elif vote.is_held_elsewhere:
+            reopen = partial(self.tell, _Reopen(scope))
+            vote.timers.append(scope.later(_POLL, reopen))
         elif vote.addresses.need_loop and not scope.loop:
             # One hop to the spare loop, where each agent would need a hop of its own.
             scope.later(0, partial(self.tell, _Begin(scope)))
@@ -237,17 +251,20 @@ class CoordinatorActor(LightActor):
             if not running.request.scope.is_abandoned():
                 raise ValueError(f"vote_id {call.vote_id!r} is already running")
             self._cancel(running)
+        is_held_elsewhere = False
         if self._journal and not entry:
             entry = stored = self._journal.open_vote(call, seating.setup)
-            if stored.result:
+            if stored and stored.result:
                 request.deliver(stored.result)
                 return None
+            is_held_elsewhere = not stored
         self._seating, addresses = seating, self._voters.seat(seating)
         observer = self._observer(request.listener)
         machine = VoteMachine(
             self._rules, seating.roster, call, observer, entry, request.patient
         )
-        return _OpenVote(request, machine, addresses, entry, copy_context())
+        context = copy_context()
+        return _OpenVote(request, machine, addresses, entry, context, is_held_elsewhere)
 
     def _observer(self, listener: Observer | None) -> Observer | None:
         """Return where a new vote's events go; None if nobody listens."""
@@ -317,12 +334,17 @@ class CoordinatorActor(LightActor):
                 outcome = vote.entry.finish(outcome)
         except Exception as error:  # pylint: disable=broad-exception-caught
             outcome = error
+        self._release(vote.machine.vote_id)
         vote.request.deliver(vote.machine.error or vote.error or outcome)
         del self._votes[vote.request.scope]
         if self.actor_stopped.is_set() and not self._running:
             self._let_go()
         elif self._voters.leaving:
             self._voters.dismiss([each.addresses for each in self._running.values()])
+
+    def _release(self, vote_id: str) -> None:
+        if self._journal and vote_id not in self._running:
+            self._journal.release_vote(vote_id)
 
     def _let_go(self) -> None:
         """Once stopped, and again after each vote that was still ending."""

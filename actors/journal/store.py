@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from actors.journal import format1
+from actors.journal.claims import Claims
 from actors.journal.entry import Entry, Stored
 from actors.journal.file import JournalFile
 from actors.journal.items import Items
@@ -39,6 +40,7 @@ class Journal:
             raise TypeError(f"journal must be a file's path, not {path!r}")
         self.path = Path(path).absolute()
         self._file = JournalFile(self.path)
+        self.claims = Claims(self._file)
         heirs = self._file.execute(
             "SELECT agent_id, old_signature, signature FROM heirs"
         )
@@ -50,6 +52,7 @@ class Journal:
 
     def close(self) -> None:
         """Let go of the file. It is opened again if it is needed."""
+        self.claims.close()
         self._file.close()
 
     @contextmanager
@@ -70,14 +73,18 @@ class Journal:
             self._signing = Signing(self._file, setup.agents)
         return self._signing
 
-    def open_vote(self, call: StartVote, setup: Setup) -> Entry:
-        """Find or start the one vote that an id names. Refuse another setup under it."""
+    def open_vote(self, call: StartVote, setup: Setup) -> Entry | None:
+        """Find or start the one vote that an id names. Refuse another setup under it.
+
+        Return None while another coordinator is holding it. Otherwise it is the caller's
+        until ``release_vote``, even if this raises.
+        """
         signing = self.signing(setup)
         signing.refresh()
         request = _request(call, **({"data": call.data} if call.data else {}))
         if not (found := self._file.execute(_FIND_VOTE, call.vote_id)):
             # Another process may get there first; then its row is the one to compare with.
-            item = f"vote {call.vote_id}"
+            item = _item(call.vote_id)
             self._add_vote(call, Items(item, item), request, setup)
             found = self._file.execute(_FIND_VOTE, call.vote_id)
         key, item, row_item, old_request, old_panel, final, text = found[0]
@@ -85,6 +92,8 @@ class Journal:
             old = json.loads(old_request) | json.loads(old_panel)
             new = json.loads(request) | json.loads(setup.described)
             self._refuse(call, differences(old, new))
+        if not (final or self.claims.take(_item(call.vote_id))):
+            return None
         items, result = Items(item, row_item), text and load_result(text)
         stored = self._ballots(call, items, signing)
         self._refuse(call, _changed_agents(stored, signing.by_id))
@@ -95,6 +104,10 @@ class Journal:
         entry = Entry(setup, signing, call, items, stored, finish)
         entry.result = result if final else None
         return entry
+
+    def release_vote(self, vote_id: str) -> None:
+        """Let other coordinators hold a vote that ``open_vote`` opened."""
+        self.claims.release(_item(vote_id))
 
     def open_row(
         self, call: StartVote, setup: Setup, items: Items, preview: bool = False
@@ -172,6 +185,10 @@ class Journal:
                 f"{', '.join(changes)}; put that back, or start afresh with "
                 "another id or journal, which repeats its calls"
             )
+
+
+def _item(vote_id: str) -> str:
+    return f"vote {vote_id}"
 
 
 def _request(call: StartVote, **more: Any) -> str:

@@ -14,6 +14,7 @@ from typer import Option
 from actors.coordinator import Coordinator
 from actors.digest import digest
 from actors.journal.items import Samples
+from actors.journal.locks import POLL
 from actors.journal.store import Journal
 from actors.text import printable, show_cost, show_vote, show_weight
 from consensus.cli.options import AsJson, Panel, Report, Weights
@@ -96,7 +97,12 @@ async def _resume(
         closing(Journal(path)) as journal,
         closing(Samples(with_data=False)) as samples,
     ):
-        entry = journal.open_row(call, seating.setup, samples.next(call))
+        items = samples.next(call)
+        if not journal.claims.take(items.question):
+            warn("note: another run is asking this; waiting to reuse its answers")
+            while not journal.claims.take(items.question):
+                await asyncio.sleep(POLL)
+        entry = journal.open_row(call, seating.setup, items)
         VoteMachine(seating.rules, seating.roster, call, ledger=entry).start()
         begin(len(entry.reused))
         result = await coordinator.hold(call, entry=entry)

@@ -128,6 +128,23 @@ def test_two_batches_on_one_output_take_turns(command, models, tmp_path):
     assert column("winner") == ["yes"] * 30
 
 
+def test_two_runs_of_one_question_take_turns(command, models, tmp_path):
+    go = threading.Event()
+    models.panel()
+    models.acts["a"] = lambda request: (asked(request) == "Q1" or go.wait(30)) and "yes"
+    run = "run", "p.toml", "--journal", "j", "--question"
+    line = [sys.executable, "-m", "consensus", *run, "Q0"]
+    pipes = {"cwd": tmp_path, "stdout": subprocess.DEVNULL}
+    with running(*line, **pipes) as first:
+        eventually(lambda: models.requests)
+        with running(*line, stderr=subprocess.PIPE, **pipes) as second:
+            assert b"another run is asking" in second.stderr.readline()
+            assert command(*run, "Q1")[0] == 0
+            go.set()
+            assert (first.wait(30), second.wait(30)) == (0, 0)
+    assert models.bought() == dict.fromkeys("abc", 2)
+
+
 def test_a_slow_row_holds_up_no_other(command, models):
     def last_of_all(request):
         if asked(request) == "Q0":
