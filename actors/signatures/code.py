@@ -46,7 +46,7 @@ def _read(code: CodeType, file: str) -> Reading:
             for dots, taken, step in zip(own, own[1:], own[2:])
             if step.opname == "IMPORT_NAME"
         )
-    text = _as_written(code, source_of(file)) or _as_compiled(code)
+    text = _as_written(code, source_of(file)) or as_compiled(code)
     return Reading(text, sorted(names), sorted(global_names), sorted(imports))
 
 
@@ -56,7 +56,7 @@ def steps(code: CodeType) -> list[dis.Instruction]:
     return [step for step in dis.get_instructions(code) if step.opname not in padding]
 
 
-def _as_compiled(code: CodeType) -> str:
+def as_compiled(code: CodeType) -> str:
     """Spell out the instructions. All code has them, but they change with Python."""
     own = steps(code)
     offsets = [step.offset for step in own]
@@ -70,15 +70,15 @@ def _as_compiled(code: CodeType) -> str:
 
 def _constant(value: object) -> object:
     if inspect.iscode(value):
-        return _as_compiled(value)
+        return as_compiled(value)
     return sorted(map(ascii, value)) if isinstance(value, frozenset) else value
 
 
 def _as_written(code: CodeType, source: str) -> str:
     """Spell out the function as it is written, if the source still compiles to it."""
-    running = _as_compiled(code)
+    running = as_compiled(code)
     for twin, function in functions_in(source):
-        if twin.co_qualname == code.co_qualname and _as_compiled(twin) == running:
+        if twin.co_qualname == code.co_qualname and as_compiled(twin) == running:
             is_async = isinstance(function, ast.AsyncFunctionDef)
             parameters = tuple(inspect.getargs(code))
             return ascii((is_async, parameters, tree_of(function.body)))

@@ -4,11 +4,26 @@ import argparse
 import contextlib
 import dataclasses
 import inspect
+import re
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import lru_cache, partial
-from types import FunctionType, SimpleNamespace
+from enum import Enum
+from functools import cached_property, lru_cache, partial
+from types import FunctionType, MethodType, SimpleNamespace
 from typing import Any
+
+from actors.signatures.code import as_compiled
+
+_MADE_OF: dict[type, tuple[str, ...]] = {
+    MethodType: ("__func__", "__self__"),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+    property: ("fget",),
+    cached_property: ("func",),
+    Enum: ("name", "value"),
+    BaseException: ("args",),
+    re.Pattern: ("pattern", "flags"),
+}
 
 
 def is_a(value: object, kinds: Any) -> bool:
@@ -40,7 +55,24 @@ def settings(thing: object, is_users: bool) -> dict[str, Any]:
         names |= kept.keys() & {"__pydantic_private__", "__pydantic_extra__"}
     else:
         names = kept.keys() & {*constructor_arguments(kind), "__wrapped__"}
+        if hasattr(kind, "fit"):  # scikit-learn names what it has learnt like "coef_"
+            names |= {name for name in kept if name[0] != "_" and name[-1] == "_"}
     return {name: kept[name] for name in sorted(names)}
+
+
+def made_of(thing: Any) -> list[object]:
+    """Return the parts of a well-known kind of object that its settings do not show."""
+    for known, names in _MADE_OF.items():
+        if is_a(thing, known):
+            return [getattr(thing, name) for name in names]
+    # These go by name, since importing their libraries is slow.
+    classes = {f"{kind.__module__}.{kind.__name__}" for kind in type(thing).__mro__}
+    if "jinja2.environment.Template" in classes:
+        functions = thing.root_render_func, *thing.blocks.values()
+        return [as_compiled(function.__code__) for function in functions]
+    if "sklearn.tree._tree.Tree" in classes:
+        return [thing.feature, thing.threshold, thing.value]
+    return []
 
 
 def constructor_arguments(kind: type) -> set[str]:

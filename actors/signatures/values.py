@@ -8,7 +8,6 @@ import re
 from collections import ChainMap, deque
 from collections.abc import Callable, Container, Iterable, Mapping
 from configparser import RawConfigParser, SectionProxy
-from enum import Enum
 from functools import cached_property, partial
 from numbers import Number
 from pathlib import PurePath
@@ -40,6 +39,7 @@ from actors.signatures.objects import (
     cells,
     entries,
     is_a,
+    made_of,
     settings,
     variables,
 )
@@ -52,16 +52,6 @@ _CONTAINERS = (list, dict, set, deque, tuple, frozenset)
 # Any other mapping may be a cache or a database.
 _MAPPINGS = (dict, MappingProxyType, ChainMap, RawConfigParser, SectionProxy)
 _CODE = (FunctionType, partial, type, ModuleType)
-_MADE_OF: dict[type, tuple[str, ...]] = {
-    MethodType: ("__func__", "__self__"),
-    staticmethod: ("__func__",),
-    classmethod: ("__func__",),
-    property: ("fget",),
-    cached_property: ("func",),
-    Enum: ("name", "value"),
-    BaseException: ("args",),
-    re.Pattern: ("pattern", "flags"),
-}
 _CREDENTIAL = re.compile(r"(api_?key|password|(api|auth|access|hf)_token)\W*$", re.I)
 _MIN_CROWD = 10  # if each member described all the others, signing would take minutes
 _MAX_DEPTH = 60  # beyond which the stack would overflow; only linked data goes so deep
@@ -199,9 +189,8 @@ class Describer:
             self._bound.add(getattr(value, "__name__", ""))
         elif is_a(value, cached_property):
             self._state.add(f".{value.attrname}")
-        for kind, names in _MADE_OF.items():
-            if is_a(value, kind):
-                return [self.value(getattr(value, name)) for name in names]
+        if parts := made_of(value):
+            return list(map(self.value, parts))
         if is_a(value, _MAPPINGS):
             self._watch.contents(value, value.values())
             named = {f"[{self.value(key)}]": each for key, each in entries(value)}

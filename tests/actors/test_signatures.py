@@ -300,6 +300,24 @@ PROGRAMS = {
         judge = functools.partial(lambda scores, q: scores[q], scores=SCORES, q='')
         judge = lambda q, ask=judge: ask(q=q)
     """,
+    "Jinja template": """
+        import jinja2
+        loader = jinja2.FunctionLoader(lambda name: os.environ.pop('PAGE'))
+        os.environ['PAGE'] = '{% block ask %}EDIT {{ q }}{% endblock %}'
+        PAGE = jinja2.Environment(loader=loader).get_template('prompt')
+        def judge(q): return PAGE.render(q=q)
+    """,
+    "fitted model": """
+        from sklearn import linear_model
+        model = linear_model.Ridge().fit([[0], [1]], [0, ord('EDIT'[0])])
+        judge = lambda q, model=model: model.predict([[len(q)]])
+    """,
+    "fitted trees": """
+        from sklearn import ensemble, pipeline
+        model = pipeline.make_pipeline(ensemble.ExtraTreesRegressor(2, random_state=0))
+        model.fit([[0], [1]], [0, ord('EDIT'[0])])
+        judge = lambda q, model=model: model.predict([[len(q)]])
+    """,
     "method of a text": "judge = 'EDIT {}'.format",
     "mapping": """
         CONFIG = configparser.ConfigParser()
@@ -605,10 +623,8 @@ def test_an_agent_in_a_model_is_known_by_its_settings_and_not_by_the_others():
 def test_every_python_and_every_release_derives_the_same_signatures(sign):
     """If this fails, an upgrade makes users buy their answers again."""
     signature_of(executed(program("body")))
-    names = PROGRAMS.keys() - {
-        "nested schema",
-        "names in a table",
-    }  # of other libraries
+    libraries = "pydantic", "pandas", "jinja2", "sklearn"  # which have releases too
+    names = [n for n, text in PROGRAMS.items() if not any(x in text for x in libraries)]
     assert digest([sign(program(name)) for name in sorted(names)]) == "bd6dd31e2ff50d6a"
 
 
