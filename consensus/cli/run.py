@@ -14,7 +14,7 @@ from typer import Option
 from actors.coordinator import Coordinator
 from actors.digest import digest
 from actors.journal.items import Samples
-from actors.journal.locks import POLL
+from actors.journal.locks import wait_for_turn
 from actors.journal.store import Journal
 from actors.text import printable, show_cost, show_vote, show_weight
 from consensus.cli.options import AsJson, Panel, Report, Weights
@@ -98,10 +98,10 @@ async def _resume(
         closing(Samples(with_data=False)) as samples,
     ):
         items = samples.next(call)
-        if not journal.claims.take(items.question):
-            warn("note: another run is asking this; waiting to reuse its answers")
-            while not journal.claims.take(items.question):
-                await asyncio.sleep(POLL)
+        note = "note: another run is asking this; waiting to reuse its answers"
+        await wait_for_turn(
+            lambda: journal.claims.take(items.question), lambda: warn(note)
+        )
         entry = journal.open_row(call, seating.setup, items)
         VoteMachine(seating.rules, seating.roster, call, ledger=entry).start()
         begin(len(entry.reused))
