@@ -68,7 +68,6 @@ class _OpenVote:
     addresses: Addresses
     entry: VoteEntry | None
     context: Context  # the caller's, in which each agent is asked
-    is_held_elsewhere: bool
     wave: Send | None = None
     timers: list[Job | None] = field(default_factory=list)
     error: BaseException | None = None
@@ -235,7 +234,7 @@ class CoordinatorActor(LightActor):
         self._votes[scope] = self._running[request.call.vote_id] = vote
         if self.actor_stopped.is_set():
             self._cancel(vote)
-        elif vote.is_held_elsewhere:
+        elif self._journal and not vote.entry:  # another coordinator is holding it
             reopen = partial(self.tell, _Reopen(scope))
             vote.timers.append(scope.later(_POLL, reopen))
         elif vote.addresses.need_loop and not scope.loop:
@@ -251,20 +250,17 @@ class CoordinatorActor(LightActor):
             if not running.request.scope.is_abandoned():
                 raise ValueError(f"vote_id {call.vote_id!r} is already running")
             self._cancel(running)
-        is_held_elsewhere = False
         if self._journal and not entry:
             entry = stored = self._journal.open_vote(call, seating.setup)
             if stored and stored.result:
                 request.deliver(stored.result)
                 return None
-            is_held_elsewhere = not stored
         self._seating, addresses = seating, self._voters.seat(seating)
         observer = self._observer(request.listener)
         machine = VoteMachine(
             self._rules, seating.roster, call, observer, entry, request.patient
         )
-        context = copy_context()
-        return _OpenVote(request, machine, addresses, entry, context, is_held_elsewhere)
+        return _OpenVote(request, machine, addresses, entry, copy_context())
 
     def _observer(self, listener: Observer | None) -> Observer | None:
         """Return where a new vote's events go; None if nobody listens."""
