@@ -35,7 +35,6 @@ from actors.signatures.modules import (
 )
 from actors.signatures.objects import (
     arguments,
-    attributes,
     cells,
     entries,
     is_a,
@@ -170,10 +169,9 @@ class Describer:
         return name, list(map(self.value, parts))
 
     def _settings(self, value: object, is_the_users: bool) -> list[object]:
-        if found := settings(value, is_the_users):
+        found = settings(value, is_the_users)
+        if found or is_the_users:  # which may yet be given some
             self.watch(partial(settings, value, is_the_users))
-        elif is_the_users:  # it may be given some
-            self.watch(partial(attributes, value))
         return self.members(found)
 
     def _is_own_crowd(self, value: Any) -> bool:
