@@ -82,10 +82,10 @@ class Questions:
         """Return what a row is called."""
         return trimmed(row.get(self.id_column)) if self.id_column else str(position + 1)
 
-    def text_hash(self, row: Row) -> TextHash:
-        """Return what shows whether a row has been edited."""
+    def text_hash(self, row: Row, question: str = "") -> TextHash:
+        """Return what shows whether a row was edited. Give its ``question`` if it is at hand."""
         cells = {column: row.get(column) for column in self.sources.values()}
-        return TextHash.of(self._text(row), cells)
+        return TextHash.of(question or self._text(row), cells)
 
     def unseen_columns(self) -> list[str]:
         """Return the columns that a user may wrongly expect the judges to see."""

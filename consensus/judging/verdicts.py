@@ -168,7 +168,7 @@ def vote_rows(
     blanks = [m for m in first["missing"] if m["cause"] in ("abstained", "invalid")]
     skipped = sum(missing["cause"] == "skipped" for missing in first["missing"])
     template_hash = questions.panel.template_hash
-    text_hash = str(questions.text_hash(verdict.row))
+    text_hash = str(questions.text_hash(verdict.row, verdict.call.question))
     for ballot in (*first["votes"], *blanks):
         yield {
             "item": verdict.call.vote_id,
