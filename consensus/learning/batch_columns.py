@@ -17,9 +17,8 @@ from consensus.learning.text_hash import TextHash
 from consensus.learning.vote_cells import Coded, VoteCells
 from protocol.equality import to_number
 
-_UNSET = re.compile(
-    r"|false|no|0([.,]0+)?(e[-+]0+)?", re.IGNORECASE
-)  # as sheets save it
+# A blank, a no or a zero, in any way that a spreadsheet saves one.
+_UNSET = re.compile(r"|false|no|0([.,]0+)?(e[-+]0+)?", re.IGNORECASE)
 
 
 def item_options(cells: VoteCells) -> dict[str, tuple[str, ...]]:
