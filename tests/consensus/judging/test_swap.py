@@ -109,16 +109,21 @@ def test_numbers_as_options_and_a_python_agent_that_reads_the_row(command):
     assert command(*BATCH)[0] == 0 and column("winner") == ["1", "2"]
 
 
+def fit(command, models, panel):
+    """Calibrate on a batch of this panel, and return the option that uses the weights."""
+    models.acts = {"a": picks("good")}
+    write(t_csv="id,truth\n1,A\n2,B\n")
+    models.panel(panel, a=1)
+    command(*BATCH, "--votes", "v.csv")
+    command("calibrate", "v.csv", "--truth", "t.csv", "--out", "w.json")
+    return "--weights", "w.json"
+
+
 @pytest.mark.parametrize("fitted, other", [(SWAPPED, PLAIN), (PLAIN, SWAPPED)])
 def test_weights_are_refused_once_swap_is_turned_on_or_off(
     command, models, fitted, other
 ):
-    models.acts = {"a": picks("good")}
-    write(t_csv="id,truth\n1,A\n2,B\n")
-    models.panel(fitted, a=1)
-    command(*BATCH, "--votes", "v.csv")
-    command("calibrate", "v.csv", "--truth", "t.csv", "--out", "w.json")
-    weights = "--weights", "w.json"
+    weights = fit(command, models, fitted)
     evaluate = "evaluate", "v.csv", "--truth", "t.csv", *weights
     assert command(*BATCH, *weights)[0] == command(*evaluate)[0] == 0
     status, _, err = command("run", "p.toml", "--question", "good or bad", *weights)
@@ -151,12 +156,7 @@ def test_a_live_vote_refuses_weights_that_were_fitted_with_a_swap():
 
 
 def test_weights_are_refused_under_another_template(command, models):
-    models.acts = {"a": picks("good")}
-    write(t_csv="id,truth\n1,A\n2,B\n")
-    models.panel(PLAIN, a=1)
-    command(*BATCH, "--votes", "v.csv")
-    command("calibrate", "v.csv", "--truth", "t.csv", "--out", "w.json")
-    weights = "--weights", "w.json"
+    weights = fit(command, models, PLAIN)
     models.panel(PLAIN.replace("{{ ", "{{"), a=1)
     assert command(*BATCH, *weights)[0] == 0
 
